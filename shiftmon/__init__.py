@@ -1,0 +1,47 @@
+"""Measure covariate and concept shift between a baseline and a window of a model's data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from shiftmon import ratios
+    from shiftmon.adapting import adapt
+    from shiftmon.baseline import Baseline, compare
+    from shiftmon.errors import ConfigError, DataError, ShiftmonError
+    from shiftmon.result import Estimate, Result
+
+__all__ = [
+    "Baseline",
+    "ConfigError",
+    "DataError",
+    "Estimate",
+    "Result",
+    "ShiftmonError",
+    "adapt",
+    "compare",
+    "ratios",
+]
+
+_HOMES = {
+    "Baseline": "baseline",
+    "ConfigError": "errors",
+    "DataError": "errors",
+    "Estimate": "result",
+    "Result": "result",
+    "ShiftmonError": "errors",
+    "adapt": "adapting",
+    "compare": "baseline",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `shiftmon --help` loads neither NumPy nor pandas.
+    if name == "ratios":
+        return import_module("shiftmon.ratios")
+    if name in _HOMES:
+        return getattr(import_module(f"shiftmon.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'shiftmon' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

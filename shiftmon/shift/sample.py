@@ -1,0 +1,37 @@
+"""One side of a comparison, as arrays."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows in an order that depends only on their content, so that results do not depend on the input's."""
+
+    x: Array
+    """float32, features × rows, C-contiguous. NaN is missing, a category is its code, and nothing is
+    infinite."""
+    key: Array
+    """uint64 hash of each row's features and id: equal for a row and its repeats, on either side."""
+    y: Array | None = None
+    """float64: a class's code or a continuous value. NaN where the row has no label."""
+    time: Array | None = None
+    """int64 seconds since the epoch."""
+    group: Array | None = None
+    """uint64 hash of the group that each row belongs to."""
+    weight: Array | None = None
+    """float64: how many rows each one stands for, where rows were sampled at different rates."""
+
+    def __len__(self) -> int:
+        return len(self.key)
+
+    def take(self, rows: Array) -> "Sample":
+        """The rows that a mask or an array of positions selects."""
+        positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+        arrays = (getattr(self, part.name) for part in fields(self))
+        return Sample(*(None if a is None else a.take(positions, axis=-1) for a in arrays))  # type: ignore[arg-type]
