@@ -1,0 +1,1 @@
+"""Where results and incidents go. Outputs read them and compute no statistics."""
