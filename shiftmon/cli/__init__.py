@@ -1,0 +1,77 @@
+"""The `shiftmon` command. Each subcommand is one function in a file of its name.
+
+Those files import their heavy libraries inside the function, so that `--help` answers at once.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, NoReturn
+
+import typer
+
+from shiftmon.cli.status import Status
+from shiftmon.errors import ShiftmonError
+from shiftmon.redaction import redact
+
+_COMMANDS = ("demo", "compare", "init", "check", "run", "history", "report", "rebaseline", "weights")
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
+for _name in _COMMANDS:
+    if find_spec(f"shiftmon.cli.{_name}"):
+        app.command(_name)(getattr(import_module(f"shiftmon.cli.{_name}"), _name))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"shiftmon {version('shiftmon')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _shiftmon(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Tell covariate shift from concept shift in a model's data, and page only for the second.
+
+    Exit status: 0 done; 1 something failed while running; 2 bad arguments, configuration or data;
+    3 --fail-on matched.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run one command and exit with its status. SHIFTMON_DEBUG=1 shows tracebacks."""
+    try:
+        status = typer.main.get_command(app).main(arguments, "shiftmon", standalone_mode=False)
+    except Exception as error:
+        if os.environ.get("SHIFTMON_DEBUG"):
+            raise
+        status, lines = _explain(error)
+        for line in lines:
+            typer.echo(redact(line), err=True)
+    sys.exit(status or Status.DONE)
+
+
+def _explain(error: Exception) -> tuple[int, list[str]]:
+    if isinstance(error, ShiftmonError):
+        return Status.BAD_INPUT, [f"error: {line}" for line in str(error).splitlines()]
+    if isinstance(error, typer.Abort):
+        return Status.FAILED, ["error: interrupted"]
+    if hasattr(error, "format_message"):
+        return Status.BAD_INPUT, [_usage(error)]
+    reason = " ".join(str(error).split())
+    return Status.FAILED, [f"error: {type(error).__name__}: {reason} (SHIFTMON_DEBUG=1 shows the traceback)"]
+
+
+def _usage(error: Exception) -> str:
+    message = error.format_message()  # type: ignore[attr-defined]
+    if message.startswith("Usage:"):
+        return message
+    command = getattr(getattr(error, "ctx", None), "command_path", "shiftmon")
+    return f"error: {' '.join(message.split())} See `{command} --help`."

@@ -1,0 +1,103 @@
+"""A YAML file becomes a checked Config."""
+
+import os
+import re
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar
+
+import yaml
+
+from shiftmon.config.faults import checked
+from shiftmon.config.settings import Config
+from shiftmon.errors import ConfigError
+from shiftmon.redaction import remember
+
+MAX_BYTES = 8 * 2**20
+MAX_VALUES = 1_000_000
+MAX_DEPTH = 20
+
+_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves values as text for the settings to convert: `label: no` names a column, and 007 is not 7."""
+
+    yaml_implicit_resolvers: ClassVar = {  # type: ignore[misc]
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise yaml.MarkedYAMLError(problem="a key must be one word", problem_mark=key.start_mark)
+            if key.value in seen:
+                problem = f"the key {key.value!r} is given twice; keep one"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value)
+        return node
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        # Without this, merges of merges double in size at each level.
+        super().flatten_mapping(node)
+        node.value = list({key.value: (key, value) for key, value in node.value}.values())
+
+
+def load_config(path: str | PathLike[str]) -> Config:
+    """Read and check a configuration. A ConfigError has one line for each fault."""
+    file = Path(path)
+    document = _parse(file)
+    if not isinstance(document, dict):
+        raise ConfigError(f"{file}: expected a `monitors:` list; `shiftmon init DATA` writes an example")
+    try:
+        expanded = _expand(document, iter(range(MAX_VALUES)))
+    except ConfigError as error:
+        raise ConfigError(f"{file}: {error}") from None
+    return checked(Config, expanded, prefix=f"{file}: ", context={"folder": file.absolute().parent})
+
+
+def _parse(file: Path) -> Any:
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise ConfigError(f"{file}: over the limit of {MAX_BYTES >> 20} MiB; is it a configuration?")
+        return yaml.load(content, _Loader)
+    except OSError as error:
+        raise ConfigError(f"{file}: {error.strerror}; give the path of a YAML configuration") from None
+    except yaml.MarkedYAMLError as error:
+        # The error's own text quotes the line, which may hold a secret.
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        hint = "" if error.context is None else "; check the indentation, and quote values with * { } : or #"
+        raise ConfigError(f"{file}, line {line}: {error.problem}{hint}") from None
+    except (yaml.YAMLError, RecursionError):
+        raise ConfigError(f"{file}: this is not YAML in UTF-8; give the path of a configuration") from None
+
+
+def _expand(value: Any, budget: Iterator[int], depth: int = 0) -> Any:
+    """Fill in ${VARIABLES} after parsing, so that their content is never read as YAML."""
+    if next(budget, None) is None or depth > MAX_DEPTH:
+        raise ConfigError(f"over the limit of {MAX_VALUES:,} values or {MAX_DEPTH} levels; check its aliases")
+    if isinstance(value, dict):
+        return {str(k): _expand(v, budget, depth + 1) for k, v in value.items() if v is not None}
+    if isinstance(value, list):
+        return [_expand(item, budget, depth + 1) for item in value]
+    return _VARIABLE.sub(_from_environment, value) if isinstance(value, str) else value
+
+
+def _from_environment(match: re.Match[str]) -> str:
+    escaped, name, default = match.groups()
+    if escaped:
+        return match[0][1:]
+    if value := os.environ.get(name):
+        remember(value)
+        return value
+    if default is None:
+        raise ConfigError(
+            f"the environment variable {name} is not set; export it, or write ${{{name}:-default}}"
+        )
+    return default
