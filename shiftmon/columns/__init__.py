@@ -1,0 +1,1 @@
+"""A frame becomes arrays: roles, types, encoding and data quality."""

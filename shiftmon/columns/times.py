@@ -1,0 +1,181 @@
+"""A time column becomes instants in UTC."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+
+from shiftmon.columns.keys import level_key
+from shiftmon.errors import ConfigError, DataError
+
+ISO = "ISO8601"
+INSTANT = "datetime64[us, UTC]"
+SMALLEST_EPOCH = 1e8
+"""Smaller numbers would be times before 1973, so they are more likely steps or a spreadsheet's days."""
+
+_MICROSECONDS = {"epoch_s": 1e6, "epoch_ms": 1e3, "epoch_us": 1.0, "epoch_ns": 1e-3}
+_EPOCH_BELOW = {"epoch_s": 1e11, "epoch_ms": 1e14, "epoch_us": 1e17, "epoch_ns": np.inf}
+_DIGITS = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_STARTS_AS_ISO = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d(:\d\d[\d:.,+ Z-]*)?)?)?|\d{8}T\d.*")
+_HAS_OFFSET = r"\d[T ]\d.*(?:Z|[+-]\d\d(?::?\d\d)?)$"
+_DATE_AND_CLOCK = re.compile(r"(.*?)(?:([ T,]+)(\d{1,2}[:.]\d\d.*))?", re.DOTALL)
+_MONTHS = ("%b", "%B")
+_DATES = [
+    separator.join(parts)
+    for year in ("%Y", "%y")
+    for parts in [
+        ("%d", "%m", year),
+        ("%m", "%d", year),
+        *[order for month in _MONTHS for order in [("%d", month, year), (month, "%d", year)]],
+    ]
+    for separator in "/-. "
+]
+_DATES += [s.join(p) for p in [("%Y", "%m", "%d"), ("%Y", "%m"), ("%m", "%Y"), ("%b", "%Y")] for s in "/-. "]
+_DATES += ["%B %Y", "%b %d, %Y", "%B %d, %Y", "%a, %d %b %Y", "%A, %B %d, %Y", "%Y%m%d"]
+_CLOCKS = [
+    clock + zone
+    for clock in ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%H.%M", "%H.%M.%S", "%I:%M %p", "%I:%M:%S %p")
+    for zone in ("", "%z", " %z", " %Z")
+]
+
+
+class AmbiguousTimes(DataError):
+    """Each of `formats` reads the whole column, and they disagree."""
+
+    def __init__(self, message: str, formats: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.formats = formats
+
+
+def parse_times(
+    values: pd.Series, *, column: str, time_format: str | None = None, timezone: str = "UTC"
+) -> pd.Series:
+    """Instants in UTC. Nulls stay null, and a time without an offset is read in `timezone`.
+
+    `time_format` is a strptime format, "ISO8601", "epoch_s", "epoch_ms", "epoch_us" or "epoch_ns". Without
+    it, one format must fit the whole column.
+    """
+    if isinstance(values.dtype, pd.DatetimeTZDtype) or _is_numpy(values, "M"):
+        return _in_utc(values, timezone)
+    time_format = ISO if _holds_dates(values) else time_format or find_time_format(values, column=column)
+    if time_format in _MICROSECONDS:
+        return _from_epoch(values, column, time_format)
+    codes, texts = _distinct_texts(values)
+    instants = _from_text(texts, time_format, timezone)
+    if (unread := texts[instants.isna() & texts.notna()]).size:
+        raise _unreadable(column, unread.iloc[0], time_format)
+    return pd.Series(instants.array.take(codes, allow_fill=True), index=values.index)
+
+
+def find_time_format(values: pd.Series, *, column: str) -> str:
+    """The one format that fits every value. Raises DataError where none does, or two disagree."""
+    if _holds_dates(values) or values.isna().all():
+        return ISO
+    if pd.api.types.is_numeric_dtype(values):
+        return _number_format(values.dropna(), column)
+    texts = _distinct_texts(values)[1].dropna().sort_values()
+    if texts.empty or _STARTS_AS_ISO.fullmatch(first := texts.iloc[0]):
+        return ISO
+    if (numbers := pd.to_numeric(texts, errors="coerce")).notna().all():
+        return _number_format(numbers, column)
+    readings = {form: _from_text(texts, form, "UTC") for form in _formats_of(first)}
+    if not readings:
+        raise _unreadable(column, first, None)
+    best = min(readings, key=lambda form: readings[form].isna().sum())
+    if (unread := texts[readings[best].isna()]).size:
+        raise _unreadable(column, unread.iloc[0], best)
+    for form, instants in readings.items():
+        if instants.notna().all() and (differing := texts[instants != readings[best]]).size:
+            raise AmbiguousTimes(
+                f"Time column {column!r} is ambiguous: {differing.iloc[0]!r} could be day first or month "
+                f"first. Set `time_format` to {best!r} or {form!r}.",
+                (best, form),
+            )
+    return best
+
+
+def _is_numpy(values: pd.Series, kind: str) -> bool:
+    return isinstance(values.dtype, np.dtype) and values.dtype.kind == kind
+
+
+def _holds_dates(values: pd.Series) -> bool:
+    kind = pd.api.types.infer_dtype(values)
+    return values.dtype.kind == "M" or kind in ("date", "datetime", "datetime64", "period")
+
+
+def _distinct_texts(values: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = values.dt.start_time
+    codes, distinct = pd.factorize(values)
+    return codes, pd.Series([level_key(value) for value in distinct.tolist()], dtype="str")
+
+
+def _in_utc(times: pd.Series, timezone: str) -> pd.Series:
+    if times.dt.tz is None:
+        # An hour that the clocks repeat is read as standard time, so that row order plays no part.
+        standard = np.zeros(len(times), dtype=bool)
+        times = times.dt.tz_localize(timezone, ambiguous=standard, nonexistent="shift_forward")
+    return times.dt.tz_convert("UTC").dt.as_unit("us")
+
+
+def _from_text(texts: pd.Series, time_format: str, timezone: str) -> pd.Series:
+    try:
+        instants = pd.to_datetime(texts, format=time_format, errors="coerce", utc=True).astype(INSTANT)
+    except (ValueError, re.error) as error:
+        raise ConfigError(f"`time_format` {time_format!r} is not a strptime format: {error}.") from None
+    if timezone == "UTC" or "%z" in time_format.lower():
+        return instants
+    local = _in_utc(instants.dt.tz_localize(None), timezone)
+    return local.mask(texts.str.contains(_HAS_OFFSET), instants) if time_format == ISO else local
+
+
+def _from_epoch(values: pd.Series, column: str, time_format: str) -> pd.Series:
+    numbers = pd.to_numeric(values, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    microseconds = np.round(numbers * _MICROSECONDS[time_format])
+    readable = np.abs(microseconds) < 2.5e17  # Up to the year 9,900.
+    for value in values[~readable].dropna():
+        if level_key(value) is not None:
+            raise _unreadable(column, value, time_format)
+    return pd.Series(microseconds.astype("datetime64[us]"), index=values.index).dt.tz_localize("UTC")
+
+
+def _number_format(numbers: pd.Series, column: str) -> str:
+    least, most = numbers.min(), numbers.max()
+    form = _DIGITS.get(len(f"{most:.0f}"))
+    if form and "1900" <= f"{least:.0f}"[:4] <= f"{most:.0f}"[:4] <= "2100":
+        texts = _distinct_texts(numbers)[1]
+        if _from_text(texts, form, "UTC").notna().all():
+            return form
+    if (typical := numbers.median()) < SMALLEST_EPOCH:
+        raise DataError(
+            f"Time column {column!r} holds small numbers such as {level_key(most)}. Give it dates, or set "
+            "`time_format` to 'epoch_s' if they are seconds since 1970."
+        )
+    return next((form for form, limit in _EPOCH_BELOW.items() if typical < limit), "epoch_ns")
+
+
+def _formats_of(text: str) -> list[str]:
+    parts = _DATE_AND_CLOCK.fullmatch(text)
+    assert parts
+    date, gap, clock = parts.groups()
+    endings = [gap + form for form in _fitting(clock, _CLOCKS)] if clock else [""]
+    return [form + ending for form in _fitting(date, _DATES) for ending in endings]
+
+
+def _fitting(text: str, formats: Iterable[str]) -> Iterable[str]:
+    for form in formats:
+        try:
+            datetime.strptime(text, form)
+        except ValueError:
+            continue
+        yield form
+
+
+def _unreadable(column: str, value: object, time_format: str | None) -> DataError:
+    expected = f"does not fit its format {time_format!r}" if time_format else "is in no known time format"
+    return DataError(
+        f"Time column {column!r} holds {str(value)[:60]!r}, which {expected}. Mend the value, or set "
+        "`time_format`, such as '%d/%m/%Y %H:%M'."
+    )
