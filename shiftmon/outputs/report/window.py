@@ -1,0 +1,92 @@
+"""Chooses and orders what a page shows of one result. The caps keep a page small and readable."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from shiftmon.estimates import Estimate
+from shiftmon.outputs import wording
+from shiftmon.outputs.report.charts import COLOURS, Bar, bar_chart
+from shiftmon.result import ColumnShift, Driver, Note, Result
+
+MAX_DRIVERS = 6
+MAX_CARDS = 9
+MAX_BINS = 14
+MAX_COLUMNS = 100
+MAX_NOTES = 25
+
+
+def tone(result: Result) -> str:
+    """The CSS class of a verdict. Green needs everything measured, final and free of faults."""
+    if result.verdict != "stable":
+        return "concept_shift" if result.verdict == "both" else result.verdict
+    if any(note.fault for note in result.notes) or any(m.dropped for m in result.performance.values()):
+        return "covariate_shift"
+    return "undetermined" if result.provisional else "stable"
+
+
+def shifts(result: Result) -> dict[str, Estimate]:
+    return {
+        "Covariate": result.covariate,
+        "Concept": result.concept,
+        "Total": result.total,
+        "Label": result.label,
+        "Features given the label": result.features_given_label,
+    }
+
+
+def drivers(parts: Sequence[Driver]) -> list[tuple[Driver, float]]:
+    """The leading drivers with their shares, then the rest as one, so that the rows add up to the shift."""
+    shown = wording.leading(parts, MAX_DRIVERS)
+    rest = parts[len(shown) :]
+    share = 1 - sum(share for _, share in shown)
+    if rest and share >= 0.005:
+        shown.append((Driver(f"{len(rest)} more", sum(part.nats for part in rest)), share))
+    return shown
+
+
+def columns(result: Result) -> list[ColumnShift]:
+    """The label and the score, then the features that moved most."""
+    return sorted(result.columns, key=lambda c: (c.role == "feature", not c.shifted, -_movement(c)))
+
+
+def cards(result: Result) -> list[ColumnShift]:
+    """The columns whose distributions are drawn, each with its smallest bins pooled beyond the cap."""
+    return [_pooled(column) for column in columns(result)[:MAX_CARDS]]
+
+
+def notes(result: Result) -> list[Note]:
+    return sorted(result.notes, key=lambda note: not note.fault)
+
+
+def plots(result: Result) -> dict[str, str]:
+    """SVG files by name: the shifts, and the drivers of each one that was found."""
+    bars = [
+        Bar(name, COLOURS.get(name.lower(), COLOURS["baseline"]), e.value, wording.shift(e), e.low, e.high)
+        for name, e in shifts(result).items()
+        if result.target or name == "Covariate"
+    ]
+    found = {"shifts": bar_chart("Shift from the baseline", bars)}
+    moved = {"concept": result.concept.detected, "covariate": wording.population_moved(result)}
+    for kind in filter(moved.get, moved):
+        bars = [
+            Bar(part.feature, COLOURS[kind], part.nats, f"{wording.nats(part.nats)} nats ({share:.0%})")
+            for part, share in drivers(getattr(result.drivers, kind))
+        ]
+        found[f"{kind}_drivers"] = bar_chart(f"Drivers of {kind} shift", bars)
+    return dict(found)
+
+
+def _movement(column: ColumnShift) -> float:
+    return max(column.jensen_shannon or 0, abs(column.missing_window - column.missing_baseline))
+
+
+def _pooled(column: ColumnShift) -> ColumnShift:
+    if len(column.bins) <= MAX_BINS:
+        return column
+    rows = list(zip(column.bins, column.baseline, column.window, strict=True))
+    largest = sorted(range(len(rows)), key=lambda position: -max(rows[position][1:]))
+    kept = [rows[position] for position in sorted(largest[: MAX_BINS - 1])]
+    rest = [rows[position] for position in largest[MAX_BINS - 1 :]]
+    kept.append((f"{len(rest)} more", sum(row[1] for row in rest), sum(row[2] for row in rest)))
+    bins, baseline, window = zip(*kept, strict=True)
+    return replace(column, bins=bins, baseline=baseline, window=window)

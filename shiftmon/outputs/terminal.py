@@ -1,0 +1,123 @@
+"""A result and a history in brief, for the terminal."""
+
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from shiftmon.estimates import Estimate
+from shiftmon.outputs import wording
+from shiftmon.records import History, Incident, WindowRecord
+from shiftmon.result import Result, Verdict
+
+STYLES: dict[Verdict, str] = {
+    "stable": "green",
+    "covariate_shift": "yellow",
+    "concept_shift": "red",
+    "both": "red",
+    "undetermined": "magenta",
+}
+MAX_NOTES = 10
+
+
+def print_result(result: Result, console: Console | None = None) -> None:
+    console = console or Console()
+    console.print(plain(wording.headline(result), f"bold {STYLES[result.verdict]}"))
+    console.print(plain(wording.row_counts(result), "dim"))
+    console.print()
+    console.print(_shifts(result))
+    _section(console, "What moved", _movements(result))
+    _section(console, "Does it hurt", filter(None, [wording.effect(result)]))
+    _section(console, "Data quality", _notes(result, faults=True))
+    _section(console, "Notes", _notes(result, faults=False))
+    _section(console, "What to do", (advice.message for advice in result.advice))
+
+
+def print_history(history: History, console: Console | None = None) -> None:
+    """One row for each window of the whole population, then the segments' newest, incidents and events."""
+    console = console or Console()
+    console.print(plain(history.monitor, "bold"))
+    whole = [record for record in history.windows if record.segment is None]
+    console.print(_windows(whole, "window") if whole else "No window has been checked yet.")
+    newest = {record.segment: record for record in history.windows if record.segment is not None}
+    if newest:
+        console.print()
+        console.print(_windows(newest.values(), "segment"))
+    _section(console, "Incidents", [_incident(incident) for incident in history.incidents] or ["None."])
+    _section(console, "Events", (f"{wording.moment(e.time)}: {e.message}" for e in history.events))
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text that neither Rich nor the terminal acts on: no markup, and control characters spelled out."""
+    return Text("".join(c if c.isprintable() else repr(c)[1:-1] for c in text), style=style)
+
+
+def _table(*headers: str, numeric: range) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for position, header in enumerate(headers):
+        table.add_column(header, justify="right" if position in numeric else "left", overflow="fold")
+    return table
+
+
+def _shifts(result: Result) -> Table:
+    table = _table("shift", "nats", "95% interval", "p", "", numeric=range(1, 4))
+    shifts = {"covariate": result.covariate}
+    if result.target:
+        shifts |= {"concept": result.concept, "total": result.total, "label": result.label}
+    for name, estimate in shifts.items():
+        figures = wording.size(estimate), wording.interval(estimate), wording.p_value(estimate.p_value)
+        table.add_row(name, *map(plain, figures), _finding(estimate))
+    remark = wording.REASONS[result.ess.status] or "of the baseline, once reweighted"
+    table.add_row("ESS", wording.ess(result.ess), "", "", plain(remark, "dim"))
+    return table
+
+
+def _finding(estimate: Estimate) -> Text:
+    style = STYLES["undetermined"] if estimate.value is None else "bold" if estimate.detected else "dim"
+    return plain(wording.finding(estimate), style)
+
+
+def _movements(result: Result) -> Iterable[str]:
+    if result.concept.detected:
+        if named := wording.drivers(result.drivers.concept):
+            yield f"Concept: {named}"
+        yield from (wording.region(region, result.target) for region in result.drivers.regions)
+    if wording.population_moved(result) and (named := wording.drivers(result.drivers.covariate)):
+        yield f"Population: {named}"
+
+
+def _notes(result: Result, faults: bool) -> list[str]:
+    messages = [note.message for note in result.notes if note.fault == faults]
+    more = len(messages) - MAX_NOTES
+    return messages[:MAX_NOTES] + ([f"{more} more are in the output of --json."] if more > 0 else [])
+
+
+def _section(console: Console, title: str, lines: Iterable[str]) -> None:
+    bullets = Table.grid(padding=(0, 1))
+    bullets.add_column()
+    bullets.add_column(overflow="fold")
+    for line in lines:
+        bullets.add_row("-", plain(line))
+    if bullets.rows:
+        console.print(Text(f"\n{title}", style="bold"), bullets)
+
+
+def _windows(records: Iterable[WindowRecord], named_by: str) -> Table:
+    table = _table(named_by, "rows", "covariate", "concept", "ESS", "verdict", numeric=range(1, 5))
+    for record in records:
+        result, period = record.result, wording.period(record.start, record.end)
+        table.add_row(
+            plain(f"{record.segment}, {period}" if record.segment else period),
+            f"{result.rows.window:,}",
+            plain(wording.size(result.covariate), "bold" if result.covariate.detected else ""),
+            plain(wording.size(result.concept), "bold" if result.concept.detected else ""),
+            wording.ess(result.ess),
+            plain(wording.verdict(result), STYLES[result.verdict]),
+        )
+    return table
+
+
+def _incident(incident: Incident) -> str:
+    where = f" in {incident.segment}" if incident.segment else ""
+    return f"{incident.alert} ({incident.severity}){where}, {wording.duration(incident)}. {incident.summary}"

@@ -1,0 +1,254 @@
+"""The plain-text words that every output shares, so that all of them tell one story."""
+
+import math
+from collections.abc import Sequence
+from datetime import datetime, time, timedelta
+
+from shiftmon.estimates import Ess, Estimate, Status
+from shiftmon.records import Incident
+from shiftmon.result import ALL_ROWS, Driver, Metric, Region, Result, Target, Verdict
+
+VERDICTS: dict[Verdict, str] = {
+    "stable": "stable",
+    "covariate_shift": "covariate shift",
+    "concept_shift": "concept shift",
+    "both": "both shifts",
+    "undetermined": "undetermined",
+}
+REASONS: dict[Status, str] = {
+    "ok": "",
+    "no_data": "there is no data",
+    "too_few_rows": "there are too few rows",
+    "awaiting_labels": "labels are not in yet",
+    "no_overlap": "the window lies outside the baseline",
+}
+# The first of these that a result has stands for the model's performance.
+METRICS = {
+    "roc_auc": "ROC AUC",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "accuracy": "accuracy",
+    "average_precision": "average precision",
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "F1",
+    "log_loss": "log loss",
+    "brier": "Brier score",
+}
+MISSING = "–"
+NO_LABEL = "no label was named"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """`digits` significant digits, with no exponent at everyday sizes."""
+    if value is None:
+        return MISSING
+    if value == 0:
+        return "0"
+    if not 1e-6 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    decimals = digits - 1 - math.floor(math.log10(abs(value)))
+    return f"{value:,.{max(decimals, 0)}f}"
+
+
+def signed(value: float | None) -> str:
+    return ("+" if value and value > 0 else "") + number(value, 2)
+
+
+def nats(value: float | None) -> str:
+    if value is None:
+        return MISSING
+    if 0 < abs(value) < 0.0001:
+        return "<0.0001"
+    return number(value, 1 if abs(value) < 0.001 else 2)
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return MISSING
+    if 0 < share < 0.0001:
+        return "<0.01%"
+    return f"{number(100 * share, 2)}%"
+
+
+def p_value(value: float | None) -> str:
+    return "<0.001" if value is not None and value < 0.001 else number(value, 2)
+
+
+def listing(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def period(start: datetime, end: datetime) -> str:
+    """The shortest name of start <= time < end, in the zone that the times come in."""
+    if start.time() != time() or end.time() != time():
+        until = f"{end:%H:%M}" if end.date() == start.date() else f"{end:%Y-%m-%d %H:%M}"
+        return f"{start:%Y-%m-%d %H:%M} to {until} {start:%Z}".strip()
+    form = "%Y-%m" if start.day == end.day == 1 else "%Y-%m-%d"
+    first, last = format(start, form), format(end - timedelta(days=1), form)
+    return first if first == last else f"{first} to {last}"
+
+
+def moment(when: datetime) -> str:
+    return format(when, "%Y-%m-%d" if when.time() == time() else "%Y-%m-%d %H:%M")
+
+
+def size(estimate: Estimate) -> str:
+    """A measured shift without its unit."""
+    return ("≥ " if estimate.lower_bound else "") + nats(estimate.value)
+
+
+def interval(estimate: Estimate) -> str:
+    if estimate.low is None or estimate.high is None:
+        return ""
+    return f"{nats(estimate.low)} to {nats(estimate.high)}"
+
+
+def shift(estimate: Estimate) -> str:
+    if estimate.value is None:
+        return f"not measured: {REASONS[estimate.status]}"
+    text = f"{'at least ' if estimate.lower_bound else ''}{nats(estimate.value)} nats"
+    return f"{text} (95% interval {interval(estimate)})" if interval(estimate) else text
+
+
+def finding(estimate: Estimate) -> str:
+    if estimate.value is None:
+        return shift(estimate)
+    return "detected" if estimate.detected else "not detected"
+
+
+def ess(figure: Ess) -> str:
+    if figure.value is None:
+        return MISSING
+    return ("≤ " if figure.upper_bound else "") + percent(figure.value)
+
+
+def why_no_concept(result: Result) -> str:
+    return REASONS[result.concept.status] if result.target else NO_LABEL
+
+
+def verdict(result: Result) -> str:
+    """The verdict in a few words, with what it leaves open."""
+    name, status = VERDICTS[result.verdict], result.covariate.status
+    if status == "ok" and result.target:
+        status = result.concept.status
+    if status != "ok":
+        return f"{name} ({status.replace('_', ' ')})"
+    return f"{name} (provisional)" if result.provisional else name
+
+
+def population_moved(result: Result) -> bool:
+    return bool(result.covariate.detected) or result.covariate.status == "no_overlap"
+
+
+def duration(incident: Incident) -> str:
+    if incident.closed is None:
+        return f"open since {moment(incident.opened)}"
+    return f"{moment(incident.opened)} to {moment(incident.closed)}"
+
+
+def leading(parts: Sequence[Driver], limit: int) -> list[tuple[Driver, float]]:
+    """The largest drivers with their shares of the shift, down to a twentieth of it."""
+    whole = sum(part.nats for part in parts if part.nats > 0)
+    return [(part, part.nats / whole) for part in parts[:limit] if part.nats > whole / 20]
+
+
+def drivers(parts: Sequence[Driver], limit: int = 3) -> str:
+    return ", ".join(f"{part.feature} ({share:.0%})" for part, share in leading(parts, limit))
+
+
+def outcome(target: Target | None, of_class: str | None) -> str:
+    """What a rate or a mean is of, such as "rate of defaulted = yes"."""
+    label = target.column if target else "label"
+    return f"mean {label}" if of_class is None else f"rate of {label} = {of_class}"
+
+
+def outcome_value(value: float | None, of_class: str | None) -> str:
+    return number(value) if of_class is None else percent(value)
+
+
+def region(found: Region, target: Target | None) -> str:
+    expected, observed = (outcome_value(value, found.outcome) for value in (found.expected, found.observed))
+    return (
+        f"{found.rule}: {percent(found.share)} of rows, "
+        f"{outcome(target, found.outcome)} expected {expected}, observed {observed}"
+    )
+
+
+def metric_name(key: str) -> str:
+    return METRICS.get(key, key.replace("_", " "))
+
+
+def metrics(result: Result) -> dict[str, Metric]:
+    """The model's metrics, the most telling first."""
+    known = {key: result.performance[key] for key in METRICS if key in result.performance}
+    return known | result.performance
+
+
+def main_metric(result: Result) -> str | None:
+    """The key of the metric to quote: one that dropped, or else the most telling one with figures."""
+    usable = {
+        key: metric
+        for key, metric in metrics(result).items()
+        if metric.baseline is not None and (metric.realized, metric.estimated) != (None, None)
+    }
+    return next((key for key, metric in usable.items() if metric.dropped), next(iter(usable), None))
+
+
+def effect(result: Result) -> str:
+    """One sentence on the model's performance, or "" where the result has none."""
+    key = main_metric(result)
+    if key is None:
+        return ""
+    metric = result.performance[key]
+    name, before = f"The model's {metric_name(key)}", f"against {number(metric.baseline)} on the baseline"
+    if metric.realized is None:
+        return f"{name} is estimated at {number(metric.estimated)} without labels, {before}."
+    sentence = f"{name} is {number(metric.realized)}, {before}"
+    if metric.concept_effect is None or not metric.dropped:
+        return f"{sentence}."
+    return (
+        f"{sentence}: {signed(metric.covariate_effect)} from the population and "
+        f"{signed(metric.concept_effect)} from the concept."
+    )
+
+
+def headline(result: Result) -> str:
+    """The verdict in a sentence."""
+    link = f"the link between the features and {result.target.column if result.target else 'the label'}"
+    population = f"the population changed{_mostly(result.drivers.covariate)}"
+    concept = f"{link} changed{_mostly(result.drivers.concept)}"
+    held = f"no change that matters was found in {link}"
+    if result.concept.value is None:
+        held = f"concept shift was not measured, as {why_no_concept(result)}"
+    sentences: dict[Verdict, str] = {
+        "stable": f"Stable: the population is like the baseline's, and {held}",
+        "covariate_shift": f"Covariate shift: {population}; {held}",
+        "concept_shift": f"Concept shift: {concept}",
+        "both": f"Concept and covariate shift: {concept}, and {population}",
+        "undetermined": f"Undetermined: the population is like the baseline's, but {held}",
+    }
+    sentence = sentences[result.verdict]
+    if result.verdict == "undetermined" and result.covariate.status != "ok":
+        sentence = f"Undetermined: shift was not measured, as {REASONS[result.covariate.status]}"
+    provisional = result.provisional and result.concept.value is not None
+    return f"{sentence} (provisional, as labels are still arriving)." if provisional else f"{sentence}."
+
+
+def row_counts(result: Result) -> str:
+    rows = result.rows
+    details = [f"{rows.labelled:,} labelled"] if result.target else []
+    details += [f"{rows.sampled:,} sampled"] if rows.sampled else []
+    detail = f" ({', '.join(details)})" if details else ""
+    return f"{rows.window:,} window rows{detail} against {rows.baseline:,} baseline rows"
+
+
+def _mostly(parts: Sequence[Driver]) -> str:
+    main = [(part.feature, share) for part, share in leading(parts, 2) if share >= 0.2]
+    if main and main[0][0] == ALL_ROWS:
+        return " across all rows"
+    named = [(feature, share) for feature, share in main if feature != ALL_ROWS]
+    if not named:
+        return ""
+    extent = "mostly" if sum(share for _, share in named) >= 0.5 else "most of all"
+    return f", {extent} in {listing([feature for feature, _ in named])}"
