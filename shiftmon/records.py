@@ -35,6 +35,10 @@ class WindowRecord:
     revision: int = 1
     digest: str = ""
     """Identifies the window's rows and labels."""
+    mature: bool = True
+    """The label delay had passed when it was checked."""
+    looks: int = 1
+    """How many of its revisions measured a concept shift that was not provisional; at least 1."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,9 @@ class Incident:
     """The start of the first window in the incident."""
     closed: datetime | None = None
     summary: str = ""
+    nats: float | None = None
+    covered_by: str | None = None
+    """The id of the incident that speaks for the same change. A covered incident notifies nobody."""
 
     @property
     def severity(self) -> Severity:
@@ -72,3 +79,50 @@ class History:
     windows: tuple[WindowRecord, ...] = ()
     incidents: tuple[Incident, ...] = ()
     events: tuple[Event, ...] = ()
+
+
+@dataclass(frozen=True)
+class MonitorStatus:
+    """One monitor's present."""
+
+    monitor: str
+    window_seconds: float
+    windows: tuple[WindowRecord, ...] = ()
+    """Oldest first. For each segment of the newest window: its newest record, the newest with a measured
+    covariate shift and the newest with a measured concept shift. None is from before a rebaseline."""
+    incidents: tuple[Incident, ...] = ()
+    """Those that are open."""
+    last_success: datetime | None = None
+    """When a cycle last ended without a failure."""
+    duration: float | None = None
+    """Seconds that the last cycle took."""
+    failures: int = 0
+    """Cycles with a failure since the daemon started."""
+    behind_since: datetime | None = None
+    """When the oldest window that is still to be checked fell due. None before the first cycle."""
+    lag: float = 0.0
+    """Seconds since `behind_since`, or 0 while that lies ahead."""
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """What the outbox holds for MLflow or for one channel."""
+
+    destination: str
+    depth: int = 0
+    age: float = 0.0
+    """Seconds that the oldest entry has waited."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The daemon's present, for the gauges and probes."""
+
+    monitors: tuple[MonitorStatus, ...] = ()
+    outbox: tuple[Backlog, ...] = ()
+    ready: bool = True
+    """The gauges are restored and the monitors are scheduled."""
+    healthy: bool = True
+    """The scheduler and the deliveries are alive."""
+    reload_ok: bool = True
+    """The last reload, if any, was accepted."""

@@ -1,0 +1,1 @@
+"""The monitor: what is due, the checks, the ledger, the outbox and the daemon."""
