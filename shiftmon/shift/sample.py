@@ -17,7 +17,7 @@ class Sample:
     """float32, features × rows, C-contiguous. NaN is missing, a category is its code, and nothing is
     infinite."""
     key: Array
-    """uint64 hash of each row's features and id: equal for a row and its repeats, on either side."""
+    """uint64 hash of each row's features: equal for a row and its repeats, on either side."""
     y: Array | None = None
     """float64: a class's code or a continuous value. NaN where the row has no label."""
     time: Array | None = None
@@ -30,8 +30,24 @@ class Sample:
     def __len__(self) -> int:
         return len(self.key)
 
+    @property
+    def shares(self) -> Array:
+        """Row weights with mean 1."""
+        if self.weight is None:
+            return np.ones(len(self), np.float32)
+        return (self.weight / self.weight.mean()).astype(np.float32)
+
+    @property
+    def labelled(self) -> Array:
+        return np.zeros(len(self), bool) if self.y is None else ~np.isnan(self.y)
+
     def take(self, rows: Array) -> "Sample":
         """The rows that a mask or an array of positions selects."""
         positions = np.flatnonzero(rows) if rows.dtype == bool else rows
         arrays = (getattr(self, part.name) for part in fields(self))
         return Sample(*(None if a is None else a.take(positions, axis=-1) for a in arrays))  # type: ignore[arg-type]
+
+
+def thin(values: Array, most: int) -> Array:
+    """At most `most` rows, evenly spaced. Rows are in hash order, so they are as good as a random sample."""
+    return np.ascontiguousarray(values[..., :: max(1, -(-values.shape[-1] // most))])

@@ -1,0 +1,151 @@
+"""Is the label independent of the side, given the features?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc
+
+from shiftmon.estimates import Evidence
+from shiftmon.shift import glm
+from shiftmon.shift.labels import Outcome
+from shiftmon.shift.sample import Array
+from shiftmon.shift.scan import PRIOR_LINES, Nominee, Scan, best
+from shiftmon.shift.scores import SMALLEST_P, Scores, Sides, combined, joined, score_test
+from shiftmon.shift.sparse import Grower, Growth
+from shiftmon.shift.terms import Design, Factor, Term, design
+
+PRIOR_CONSTANT, PRIOR_LINK, PRIOR_DENSE = 0.22, 0.10, 0.06
+"""With the priors in `scan`, these add up to 1."""
+NOMINEES = 16
+
+
+class Tested(NamedTuple):
+    nominees: list[Nominee]
+    design: Design
+    scores: Scores
+    matrix: Array
+    """The covariance of the scores, for independent rows."""
+
+
+@dataclass(frozen=True)
+class ConceptTest:
+    """The scores (t − e)(y − m)h(x) have mean zero without concept shift, whatever the covariate shift.
+
+    Their bias is the product of the errors of e and m. `z` holds the basis, then the link of each scanned
+    channel, then e. `watched` are the columns that matter most for the label.
+    """
+
+    outcome: Outcome
+    z: Array
+    searched: int
+    watched: Sequence[int]
+    e: Array
+    sides: Sides
+
+    @property
+    def columns(self) -> int:
+        return len(self.z) - self.outcome.family.scanned - 1
+
+    @cached_property
+    def gap(self) -> Array:
+        return self.sides.t - self.e
+
+    @cached_property
+    def scan(self) -> Scan:
+        return Scan(self.z[: self.columns], self.searched)
+
+    @cached_property
+    def null(self) -> Growth:
+        """m corrected on both sides alike. The baseline alone says little where the window is dense."""
+        family, y, offset, _ = self.outcome
+        grower = Grower(family, y, self.sides.weight, self.scan, offset)
+        terms = [Term(c) for c in range(family.channels)]
+        for c in range(family.scanned):
+            terms += [Term(c, (Factor(self.columns + c),)), Term(c, (Factor(len(self.z) - 1),))]
+        growth = grower.begin(terms, self.z)
+        return grower.extend(growth, [n for n in grower.lines(growth) if n.term.channel < family.scanned])
+
+    @cached_property
+    def standing(self) -> list[Nominee]:
+        """The directions that are always tested, in an order that the baseline fixes."""
+        family = self.outcome.family
+        balance = self.sides.weight * self.gap**2 * self.null.fit.curvature.variance[0]
+        centres = self.z @ balance / balance.sum()
+
+        def line(channel: int, column: int, prior: float) -> Nominee:
+            return Nominee(Term(channel, (Factor(column, "line", float(centres[column])),)), 0.0, prior)
+
+        shares = family.emphasis
+        found = [Nominee(Term(c), 0.0, PRIOR_CONSTANT * shares[c]) for c in range(family.channels)]
+        found += [line(c, self.columns + c, PRIOR_LINK * shares[c]) for c in range(family.scanned)]
+        return found + [line(0, j, PRIOR_LINES * shares[0] / self.searched) for j in self.watched]
+
+    def nominate(self, fitted: glm.Fit) -> list[Nominee]:
+        family = self.outcome.family
+        weighted = self.sides.weight * self.gap
+        score = fitted.residual[: family.scanned] * weighted
+        variance = fitted.curvature.variance[: family.scanned] * (weighted * self.gap)
+        found = [
+            *self.scan.lines(score, variance, NOMINEES),
+            *self.scan.curves(score, variance, NOMINEES // 3),
+        ]
+        found = [n._replace(prior=n.prior * family.scanned * family.emphasis[n.term.channel]) for n in found]
+        standing = {(0, j) for j in self.watched}
+        fresh = [
+            n
+            for n in found
+            if not n.term.is_linear or (n.term.channel, n.term.factors[0].column) not in standing
+        ]
+        return best(fresh, NOMINEES)
+
+    @cached_property
+    def tested(self) -> Tested:
+        fitted = self.null.fit
+        nominees = [*self.standing, *self.nominate(fitted)]
+        columns = design([nominee.term for nominee in nominees], self.z)
+        variance, parts, order = fitted.curvature.variance, [], []
+        for c in np.unique(columns.channel):
+            own = np.flatnonzero(columns.channel == c)
+            h = columns.values if len(own) == len(nominees) else columns.values[own]
+            parts.append(score_test(h, fitted.residual[c], variance[c], self.e, self.sides))
+            order.append(own)
+        back = np.argsort(np.concatenate(order))
+        scores = Scores(*(values[back] for values in joined(parts)))
+        matrix = glm.information(columns, fitted.curvature, self.sides.weight * self.gap**2)
+        return Tested(nominees, columns, scores, matrix)
+
+    @cached_property
+    def inflation(self) -> Array:
+        """For each direction, its variance over that of independent rows under the model."""
+        return self.tested.scores.variance / self.tested.scores.information
+
+    @cached_property
+    def p_value(self) -> float:
+        nominees, _, scores, matrix = self.tested
+        priors = np.array([nominee.prior for nominee in nominees] + [PRIOR_DENSE])
+        # A shift that is spread thinly over many directions shows only in their joint χ².
+        standing = len(self.standing)
+        joint = glm.select(scores.total[:standing], matrix[:standing, :standing], np.zeros(standing))
+        inflation = max(float(np.quantile(self.inflation[:standing], 0.9)), 1.0)
+        dense = 1.0 if self.sides.blocks else chdtrc(max(len(joint.gains), 1), sum(joint.gains) / inflation)
+        return combined(np.append(scores.p_values, max(dense, SMALLEST_P)), priors)
+
+    def evidence(self) -> Evidence:
+        count = len(self.standing)
+        scores = Scores(*(values[:count] for values in self.tested.scores))
+        split, columns = self.sides.split, self.tested.design
+        weight = self.sides.weight[split:]
+        squares = Design(columns.values[:count, split:] ** 2, columns.channel[:count])
+        information = squares.sums(self.null.fit.curvature.variance[:, split:] * (weight / weight.sum()))
+        usable = scores.information > 1
+        variance = np.where(usable, scores.variance / scores.information**2, 2)
+        return Evidence(
+            effect=tuple((usable * scores.total / scores.information).tolist()),
+            window_variance=tuple((variance * (1 - scores.baseline_share)).tolist()),
+            baseline_variance=tuple((variance * scores.baseline_share).tolist()),
+            information=tuple((usable * information).tolist()),
+            degrees_of_freedom=float(scores.degrees_of_freedom.min()),
+        )

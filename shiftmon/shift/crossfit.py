@@ -1,0 +1,152 @@
+"""Models that predict each row from the other folds: a sparse fit, with trees on top where they help."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from shiftmon.shift.families import Boostable
+from shiftmon.shift.sample import Array, thin
+from shiftmon.shift.scan import Scan
+from shiftmon.shift.sparse import Grower, SparseModel
+from shiftmon.shift.terms import Term, by_column, design
+from shiftmon.shift.trees import Effort, Rows, Trees, boost
+
+FOLDS = 3
+
+
+class Table(NamedTuple):
+    """The same rows as raw features, for the trees, and as the columns of a basis."""
+
+    sides: tuple[Array, ...]
+    levels: Array
+    scan: Scan
+    owners: Array
+    """The feature behind each column."""
+
+    def rows_of(self, features: Array) -> Array:
+        return np.hstack([x[features] for x in self.sides]).T.copy()
+
+
+@dataclass(frozen=True)
+class CrossFit:
+    channels: int
+    starts: Array
+    """Folds × channels: each training set's best constant, which the sparse model leaves out."""
+    models: tuple[SparseModel, ...]
+    trees: tuple[Trees, ...]
+    tree_features: Array
+
+    def predict(self, z: Array, x: Array, fold: Array) -> Array:
+        """Give each row to one fold's model, so that new rows are as noisy as the out-of-fold ones."""
+        eta = np.empty((self.channels, len(fold)), np.float32)
+        for k, model in enumerate(self.models):
+            rows = np.flatnonzero(fold == k)
+            eta[:, rows] = self.starts[k][:, None] + model.predict(z, self.channels)[:, rows]
+            if self.trees and len(rows):
+                eta[:, rows] += self.trees[k].predict(x[self.tree_features].T[rows])
+        return eta
+
+
+class OutOfFold(NamedTuple):
+    """Each row's eta in three parts, each channels × rows."""
+
+    start: Array
+    sparse: Array
+    trees: Array
+
+    @property
+    def eta(self) -> Array:
+        return self.start + self.sparse + self.trees
+
+
+def cross_fit(
+    family: Boostable,
+    y: Array,
+    weight: Array,
+    table: Table,
+    fold: Array,
+    effort: Effort | None,
+) -> tuple[CrossFit, OutOfFold]:
+    """Rows of weight 0 are predicted, and not learnt from. Without an `effort` there are no trees."""
+    held_out = [fold == k for k in range(FOLDS)]
+    starts = np.array([family.start(y, weight * ~rows) for rows in held_out], np.float32)
+    growths = []
+    for rows, start in zip(held_out, starts, strict=True):
+        grower = Grower(family, y, weight * ~rows, table.scan, start[:, None])
+        growths.append(
+            grower.grow(grower.begin([Term(c) for c in range(family.channels)], table.scan.z), rounds=2)
+        )
+    etas = [growth.fit.eta for growth in growths]
+    start = starts.T[:, fold]
+    out = OutOfFold(start, np.choose(fold, etas) - start, np.zeros_like(start))
+    fitted = CrossFit(family.channels, starts, tuple(g.model for g in growths), (), np.zeros(0, int))
+    if effort is None:
+        return fitted, out
+    features = _worth_boosting(family, y, weight, table, fitted, out.eta, effort.features)
+    if not len(features):
+        return fitted, out
+    x, trees = table.rows_of(features), []
+    for rows, eta in zip(held_out, etas, strict=True):
+        everything = Rows(x, y, weight, eta)
+        # The first fold finds how many rounds help, and the others follow it.
+        validation = None if trees else everything.take(rows & (weight > 0))
+        train = everything.take(~rows & (weight > 0))
+        grown = boost(family, train, table.levels[features] > 0, effort, validation)
+        if grown is None:
+            return fitted, out
+        effort = effort._replace(rounds=grown.booster.current_iteration())
+        out.trees[:, rows] = grown.predict(x[rows]) if rows.any() else 0
+        trees.append(grown)
+    return replace(fitted, trees=tuple(trees), tree_features=features), out
+
+
+def _worth_boosting(
+    family: Boostable, y: Array, weight: Array, table: Table, fitted: CrossFit, eta: Array, most: int
+) -> Array:
+    """The features for the trees: none if the sparse model is linear and its residuals show no pattern."""
+    features = len(table.levels)
+    curved, used = np.zeros(features), np.zeros(features)
+    for model in fitted.models:
+        bent = np.array([not term.is_linear for term in model.terms], float)
+        for total, amounts in ((curved, bent), (used, np.minimum(np.abs(model.coefficients), 1))):
+            total += np.bincount(
+                table.owners, by_column(model.terms, amounts, len(table.owners))[:-1], features
+            )
+    pattern = _residual_pattern(family.score(y, eta)[0] * weight, table)
+    if curved.sum() < FOLDS and pattern.max() < 4:
+        return np.zeros(0, int)
+    rank = curved + used + np.maximum(pattern, 0) / 4
+    return np.sort(np.argsort(-rank, kind="stable")[:most])
+
+
+def _residual_pattern(score: Array, table: Table) -> Array:
+    """For each feature, in standard deviations, how unevenly the residuals fall on its fine bins or levels."""
+    rows = 12_000
+    few = thin(score[np.argmax((score * score).sum(axis=1))], rows).astype(float)
+    bins = {int(j): row for j, row in zip(table.owners[::-1], table.scan.z[::-1], strict=True)}
+    pattern = np.zeros(len(table.levels))
+    for j, row in bins.items():
+        if table.levels[j]:
+            cells = np.nan_to_num(thin(np.concatenate([x[j] for x in table.sides]), rows), nan=-1) + 1
+        else:
+            cells = thin(row, rows) * 12 + 120.5
+        cells = cells.astype(np.intp)
+        squares = np.bincount(cells, few * few)
+        filled = squares > 2 * squares.sum() / len(few)
+        chi2 = np.bincount(cells, few)[filled] ** 2 / squares[filled]
+        pattern[j] = (chi2.sum() - len(chi2)) / np.sqrt(2 * len(chi2) + 8)
+    return pattern
+
+
+def contributions(fitted: CrossFit, out: OutOfFold, table: Table, contrast: Array) -> Array:
+    """Split Σ contrast · eta among the features: exactly for the sparse terms, by gain for the trees."""
+    features, columns = len(table.levels), len(table.owners)
+    shares = np.zeros(features)
+    for model in fitted.models:
+        amounts = design(model.terms, table.scan.z).sums(contrast) * model.coefficients / FOLDS
+        shares += np.bincount(table.owners, by_column(model.terms, amounts, columns)[:-1], features)
+    if fitted.trees:
+        gain = sum(trees.booster.feature_importance("gain") for trees in fitted.trees)
+        shares[fitted.tree_features] += (out.trees * contrast).sum() * gain / max(np.sum(gain), 1e-12)
+    return np.maximum(shares, 0)

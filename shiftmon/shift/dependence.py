@@ -1,0 +1,186 @@
+"""Which rows move together: repeats, groups and stretches of time. Folds and variances go by these."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtri
+
+from shiftmon.shift.crossfit import FOLDS
+from shiftmon.shift.sample import Array, Sample, thin
+
+HOUR, DAY = 3600, 86400
+LENGTHS = (1, 60, 600, HOUR, 6 * HOUR, DAY, 3 * DAY, 7 * DAY, 14 * DAY, 30 * DAY, 91 * DAY)
+ENOUGH_BLOCKS = 20
+FEWEST_BLOCKS = 4
+
+
+class TimeScale(NamedTuple):
+    """Seconds beyond which rows are about independent (0 if they always are), and what dependence costs."""
+
+    length: int = 0
+    design_effect: float = 1.0
+
+
+def time_scale(time: Array | None, series: Array) -> TimeScale:
+    """The shortest block of time that holds most of the dependence in `series` (columns × rows).
+
+    The design effect of a block length is Σ(block sum)² / Σ value². It is about 1 for independent rows, and
+    rises with the length until the blocks are longer than the dependence.
+    """
+    if time is None or not len(series):
+        return TimeScale()
+    order = np.argsort(time, kind="stable")
+    stamps, values = time[order], series[:, order]
+    values -= values.mean(axis=1, keepdims=True)
+    squares = np.einsum("ij,ij->i", values, values) + 1e-12
+    found, starts = [], np.arange(len(time))
+    for length in LENGTHS:
+        ends = np.flatnonzero(np.diff(stamps // length)) + 1
+        if len(ends) + 1 == len(starts) or len(ends) > len(time) / 1.5:
+            continue
+        starts = np.concatenate([[0], ends])
+        sizes = np.diff(starts, append=len(time)) / len(time)
+        blocks = 1 / (sizes @ sizes)
+        if blocks < (ENOUGH_BLOCKS if found else FEWEST_BLOCKS - 0.5):
+            break
+        effects = (np.add.reduceat(values, starts, axis=1) ** 2).sum(axis=1) / squares / (1 - 1 / blocks)
+        if effects.max() > chdtri(blocks - 1, 0.004 / len(series)) / (blocks - 1):
+            found.append(TimeScale(length, max(float(effects.mean()), 1.0)))
+    most = max((scale.design_effect for scale in found), default=1.0)
+    return next((scale for scale in found if scale.design_effect >= 0.75 * most), TimeScale())
+
+
+def rows_identify_themselves(sample: Sample) -> bool:
+    """Whether the features are so varied that two equal rows must be one row, repeated."""
+    ordered = np.sort(thin(sample.x[:64], 1000), axis=1)
+    chance = float(len(sample))
+    for values in ordered:
+        counts = np.unique(values, return_counts=True)[1]
+        chance *= counts @ (counts - 1) / (len(values) * (len(values) - 1))
+        if chance < 0.02:
+            return True
+    return False
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """What the baseline showed about its rows."""
+
+    seed: int
+    identifying: bool
+    features: TimeScale
+    by_time: bool
+    """Whether folds go by time, as opposed to by group or by row."""
+    residuals: TimeScale = TimeScale()
+
+    @staticmethod
+    def fit(sample: Sample, z: Array, seed: int) -> "Dependence":
+        features = time_scale(sample.time, z[:64])
+        by_time = features.length > 0
+        if by_time and sample.group is not None:
+            groups = np.unique(sample.group, return_inverse=True)[1]
+            sums = [np.bincount(groups, row - row.mean()) for row in z[:64]]
+            by_time = features.design_effect > np.square(sums).sum() / (
+                z[:64].var(axis=1).sum() * len(sample)
+            )
+        return Dependence(seed, rows_identify_themselves(sample), features, bool(by_time))
+
+    def units(self, sample: Sample) -> Array:
+        """An id for each row, shared by the rows of one group and by the repeats of one row."""
+        if sample.group is not None:
+            return sample.group
+        position = np.arange(len(sample), dtype=np.uint64)
+        if self.identifying:
+            run = _runs(sample.key)
+            # A very common row is a default value that many share, and no repeat.
+            common = np.bincount(run)[run] > max(25, len(sample) / 100)
+            return sample.key + position * common
+        labels = np.zeros(len(sample)) if sample.y is None else np.nan_to_num(sample.y, nan=-1)
+        counts = np.bincount(_runs(sample.key, labels))
+        copies = int(np.gcd.reduce(counts)) if len(counts) >= 8 else 1
+        return sample.key + position // np.uint64(copies)
+
+    def folds(self, sample: Sample) -> Array:
+        if self.by_time and sample.time is not None:
+            # A sample with few blocks is cut finer, down to its rows.
+            for length in (n for n in reversed(LENGTHS) if n <= self.features.length):
+                rank = np.unique(sample.time // length, return_inverse=True)[1]
+                if (fold := _balanced(_mixed(sample.time // length, self.seed), rank)) is not None:
+                    return fold
+        units = self.units(sample)
+        fold = _balanced(_mixed(units, self.seed), None)
+        return np.arange(len(sample)) % FOLDS if fold is None else fold
+
+    def window_folds(self, window: Sample, baseline: Sample, baseline_folds: Array) -> tuple[Array, Array]:
+        """Folds in which a copy of a baseline row joins its twin, and which rows are such copies."""
+        fold = self.folds(window)
+        if not self.identifying:
+            return fold, np.zeros(len(window), bool)
+        twin = np.searchsorted(baseline.key, window.key).clip(max=len(baseline) - 1)
+        copied = baseline.key[twin] == window.key
+        common = np.searchsorted(baseline.key, window.key[copied], "right") - twin[copied]
+        copied[copied] = common <= max(25, len(baseline) / 100)
+        return np.where(copied, baseline_folds[twin], fold), copied
+
+    def halves(self, sample: Sample) -> Array:
+        """Half of the rows, with every group and every set of repeats on one side."""
+        return _hashed(self.units(sample), self.seed + 1) % np.uint64(2) == 0
+
+    def repeated(self, sample: Sample) -> float:
+        """The share of rows that repeat another."""
+        ungrouped = Sample(sample.x, sample.key, sample.y)
+        return 1 - (_runs(self.units(ungrouped))[-1] + 1) / len(sample)
+
+    def blocks(self, baseline: Sample, window: Sample, scale: TimeScale) -> list[Array]:
+        """For each way in which rows depend on each other, the block of every row of both sides."""
+        found = []
+        units = [self.units(side) for side in (baseline, window)]
+        if baseline.group is not None or any((u[1:] == u[:-1]).mean() > 0.01 for u in units):
+            found.append(_numbered(units))
+        if scale.length and baseline.time is not None and window.time is not None:
+            length = min(scale.length, period(window.time, baseline.time))
+            found.append(_numbered([(t - t.min()) // length for t in (baseline.time, window.time)]))
+        return found
+
+
+def period(window_time: Array, baseline_time: Array) -> int:
+    """The length of time that a window covers, in seconds."""
+    span = int(window_time.max() - window_time.min())
+    if span == 0:
+        gaps = np.diff(np.unique(baseline_time))
+        return int(gaps.min()) if len(gaps) else 1
+    return next((length for length in LENGTHS if span < length <= 1.25 * span), span + 1)
+
+
+def _runs(*columns: Array) -> Array:
+    changes = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])
+    return np.concatenate([[0], np.cumsum(changes)])
+
+
+def _numbered(sides: list[Array]) -> Array:
+    baseline, window = (np.unique(ids, return_inverse=True)[1] for ids in sides)
+    return np.concatenate([baseline, window + baseline.max() + 1])
+
+
+def _mixed(ids: Array, seed: int) -> Array:
+    """A fold for each id that is the same on either side."""
+    return (_hashed(ids, seed) % np.uint64(FOLDS)).astype(np.intp)
+
+
+def _hashed(ids: Array, seed: int) -> Array:
+    """The SplitMix64 finaliser."""
+    h = ids.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    h = (h ^ (h >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    h = (h ^ (h >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return h >> np.uint64(33)
+
+
+def _balanced(fold: Array, rank: Array | None) -> Array | None:
+    """`fold`, or failing that the blocks dealt in turn, if every fold gets a fair share of the rows."""
+    if rank is not None and rank.max() + 1 < 2 * FOLDS:
+        return None
+    for candidate in (fold,) if rank is None else (fold, rank % FOLDS):
+        if np.bincount(candidate, minlength=FOLDS).min() >= 0.5 * len(fold) / FOLDS:
+            return candidate
+    return None

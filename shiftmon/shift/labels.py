@@ -1,0 +1,190 @@
+"""The baseline's model of the label given the features: one class for classes, one for numbers."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from shiftmon.shift.crossfit import CrossFit, OutOfFold, Table, contributions, cross_fit
+from shiftmon.shift.families import Bernoulli, Boostable, Conditional, LogMean, Mean, Multinomial, Normal
+from shiftmon.shift.normal_scores import NormalScores
+from shiftmon.shift.sample import Array
+from shiftmon.shift.scan import Scan
+from shiftmon.shift.trees import Effort
+
+EFFORT = Effort(features=16, leaves=16, learning_rate=0.2, rounds=120)
+FEWEST_IN_MINORITY = 5
+
+
+class Outcome(NamedTuple):
+    """Labels and the baseline's prediction of them, in the form in which concept shift is measured."""
+
+    family: Conditional
+    y: Array
+    offset: Array
+    link: Array
+    """Channels × rows: the prediction, as a direction along which the concept may move."""
+
+
+@dataclass(frozen=True)
+class ClassModel:
+    classes: int
+    fitted: CrossFit
+    sharpness: float
+    """Recalibration: the factor on the part of eta that varies with the features."""
+    entropy: float
+
+    @property
+    def family(self) -> Bernoulli | Multinomial:
+        return _class_family(self.classes)
+
+    @staticmethod
+    def can_fit(y: Array) -> bool:
+        return bool(len(y) - np.bincount(y.astype(int)).max() >= FEWEST_IN_MINORITY)
+
+    @staticmethod
+    def fit(y: Array, weight: Array, table: Table, fold: Array, classes: int) -> "Learnt":
+        family = _class_family(classes)
+        y = y.astype(np.float32)
+        fitted, out = cross_fit(family, y, weight, table, fold, EFFORT)
+        shares = np.bincount(y.astype(int), weight) / weight.sum()
+        entropy = -float(shares[shares > 0] @ np.log(shares[shares > 0]))
+        model = ClassModel(classes, fitted, _sharpness(family, y, weight, out), entropy)
+        return Learnt(model, model._calibrated(out.eta), _importance(family, y, weight, fitted, out, table))
+
+    def predict(self, z: Array, x: Array, fold: Array) -> Array:
+        return self._calibrated(self.fitted.predict(z, x, fold))
+
+    def expected(self, prediction: Array) -> Array:
+        return self.family.probabilities(prediction).T
+
+    def outcome(self, y: Array, prediction: Array) -> Outcome:
+        family = self.family
+        if y.max() >= self.classes:
+            # A class that the baseline never had gets less than one of its rows' worth of probability.
+            known = np.log(family.probabilities(prediction) + 1e-12)
+            prediction = np.vstack([known, np.full(len(y), -np.log(2 * len(y)))]).astype(np.float32)
+            family = Multinomial(self.classes + 1)
+        p = family.probabilities(prediction)[-family.channels :].clip(1e-4, 1 - 1e-4)
+        return Outcome(family, y.astype(np.float32), prediction, np.log(p / (1 - p)).astype(np.float32))
+
+    def strata(self, y: Array, known: Array, rows: int) -> Array:
+        return y.astype(int)
+
+    def shown_channel(self, nats: Array) -> int | None:
+        """The channel whose move a region should describe, given each channel's part of the shift."""
+        return int(nats[: self.family.channels].argmax())
+
+    def observed(self, y: Array, channel: int) -> tuple[int | None, Array]:
+        """The class that a channel speaks of, and which rows are in it."""
+        code = 1 if self.classes == 2 else channel
+        return code, y == code
+
+    def _calibrated(self, eta: Array) -> Array:
+        centre = self.fitted.starts.mean(axis=0)[:, None]
+        return centre + (self.sharpness * (eta - centre)).clip(-12, 12)
+
+
+@dataclass(frozen=True)
+class NumberModel:
+    """scores(y) = location(x) + spread(x) · noise, where `noise` maps the last part to a standard normal."""
+
+    scores: NormalScores
+    location: CrossFit
+    spread: CrossFit
+    noise: NormalScores
+    spread_range: Array
+    means: Array
+    """Two rows: a grid of locations, and the mean label at each."""
+
+    entropy = np.inf
+    family = Normal()
+
+    @staticmethod
+    def can_fit(y: Array) -> bool:
+        return bool(len(y) - np.unique(y, return_counts=True)[1].max() >= FEWEST_IN_MINORITY)
+
+    @staticmethod
+    def fit(y: Array, weight: Array, table: Table, fold: Array, classes: int) -> "Learnt":
+        known = weight > 0
+        scores = NormalScores.fit(y[known], weight[known], tolerance=0.75)
+        u = scores(y)
+        location, out = cross_fit(Mean(), u, weight, table, fold, EFFORT)
+        centre = out.eta
+        miss = np.abs(u - centre[0])
+        miss = miss.clip(0, np.quantile(miss[known], 0.99)) + 1e-3 * miss[known].mean() + 1e-5
+        wider = table._replace(scan=Scan(np.vstack([table.scan.z, centre]), table.scan.searched))
+        spread, log_spread = cross_fit(LogMean(), miss, weight, wider, fold, None)
+        limits = np.quantile(log_spread.eta[0, known], [0.01, 0.99]).astype(np.float32)
+        prediction = np.vstack([centre, np.exp(log_spread.eta.clip(*limits))])
+        noise = NormalScores.fit(((u - centre[0]) / prediction[1])[known], weight[known], tolerance=0.02)
+        means = _means_by_location(centre[0, known], y[known], weight[known])
+        model = NumberModel(scores, location, spread, noise, limits, means)
+        return Learnt(model, prediction, _importance(Mean(), u, weight, location, out, table))
+
+    def predict(self, z: Array, x: Array, fold: Array) -> Array:
+        centre = self.location.predict(z, x, fold)
+        log_spread = self.spread.predict(np.vstack([z, centre]), x, fold)
+        return np.vstack([centre, np.exp(log_spread.clip(*self.spread_range))])
+
+    def expected(self, prediction: Array) -> Array:
+        if self.scores.is_straight:
+            return self.scores.inverse(prediction[0])[:, None]
+        return np.interp(prediction[0], *self.means)[:, None]
+
+    def outcome(self, y: Array, prediction: Array) -> Outcome:
+        residual = self.noise((self.scores(y) - prediction[0]) / prediction[1]).clip(-12, 12)
+        family = self.family
+        link = np.repeat(prediction[:1], family.scanned, axis=0)
+        return Outcome(family, residual, np.zeros((family.channels, len(y)), np.float32), link)
+
+    def strata(self, y: Array, known: Array, rows: int) -> Array:
+        """Bins of equal share, as many as the smaller side's `rows` can fill."""
+        bins = int(np.clip(np.sqrt(rows) / 2, 4, 64))
+        ordered = np.sort(y[known])
+        return np.searchsorted(np.unique(ordered[np.arange(1, bins) * len(ordered) // bins]), y)
+
+    def shown_channel(self, nats: Array) -> int | None:
+        """Regions give the label's mean, which says nothing where mostly its spread has moved."""
+        return 0 if nats[0] > 0.3 * nats.sum() else None
+
+    def observed(self, y: Array, channel: int) -> tuple[int | None, Array]:
+        return None, y
+
+
+LabelModel = ClassModel | NumberModel
+
+
+class Learnt(NamedTuple):
+    model: LabelModel
+    prediction: Array
+    """Out of fold, for every baseline row."""
+    importance: Array
+
+
+def _class_family(classes: int) -> Bernoulli | Multinomial:
+    return Bernoulli() if classes == 2 else Multinomial(classes)
+
+
+def _sharpness(family: Boostable, y: Array, weight: Array, out: OutOfFold) -> float:
+    """The factor that maximises the out-of-fold likelihood, by bisection on its slope."""
+    varying, low, high = out.sparse + out.trees, 0.0, 2.0
+    for _ in range(7):
+        middle = (low + high) / 2
+        rising = (family.score(y, out.start + middle * varying)[0] * varying).sum(axis=0) @ weight > 0
+        low, high = (middle, high) if rising else (low, middle)
+    return (low + high) / 2
+
+
+def _importance(
+    family: Boostable, y: Array, weight: Array, fitted: CrossFit, out: OutOfFold, table: Table
+) -> Array:
+    """Each feature's part of the covariance between the prediction and the label."""
+    contrast = family.score(y, out.start)[0] * weight / weight.sum()
+    return contributions(fitted, out, table, contrast)
+
+
+def _means_by_location(location: Array, y: Array, weight: Array) -> Array:
+    order = np.argsort(location)
+    parts = np.array_split(order, int(np.clip(len(y) // 100, 2, 40)))
+    return np.array([[np.average(v[part], weights=weight[part]) for part in parts] for v in (location, y)])

@@ -1,0 +1,141 @@
+"""Screen thousands of directions with a few matrix products, and nominate the promising ones.
+
+The χ² here is rough: it only ranks. Each nominee carries its prior, its share of the whole dictionary of
+directions, so that a later test can pay for the search.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from shiftmon.shift.sample import Array, thin
+from shiftmon.shift.terms import Factor, Term, design
+
+PRIOR_LINES, PRIOR_STEPS, PRIOR_PAIRS, PRIOR_BOXES = 0.22, 0.12, 0.22, 0.06
+KNOTS = (0.1, 0.25, 0.5, 0.75, 0.9)
+PAIRED_COLUMNS = 80
+STEPPED_COLUMNS = 6
+VARIANCE_ROWS = 3000
+
+
+class Nominee(NamedTuple):
+    term: Term
+    chi2: float
+    prior: float
+
+    @property
+    def penalty(self) -> float:
+        return -2 * float(np.log(self.prior))
+
+
+class Scan:
+    """Directions h in the columns `z`, ranked by (Σ score · h)² / Σ variance · h²."""
+
+    def __init__(self, z: Array, searched: int | None = None) -> None:
+        """`searched` is the number of columns that `z` was shortlisted from."""
+        self.z = z
+        self.searched = max(searched or len(z), 1)
+        self._few = thin(z, VARIANCE_ROWS)
+        self._knots: dict[int, list[float]] = {}
+
+    def knots(self, column: int) -> list[float]:
+        if column not in self._knots:
+            ordered = np.sort(self._few[column])
+            picked = {float(ordered[int(q * len(ordered))]) for q in KNOTS}
+            self._knots[column] = sorted(picked - {float(ordered[-1])}) or [float(ordered[0])]
+        return self._knots[column]
+
+    def lines(self, score: Array, variance: Array, most: int) -> list[Nominee]:
+        """The best single columns, over all channels. Both arguments are channels × rows."""
+        chi2, centres = self._line_chi2(score, variance)
+        prior = PRIOR_LINES / self.searched / len(score)
+        return [
+            Nominee(Term(c, (Factor(j, "line", float(centres[j, c])),)), chi2[j, c], prior)
+            for j, c in largest(chi2, most)
+        ]
+
+    def curves(self, score: Array, variance: Array, most: int, focus: Sequence[int] = ()) -> list[Nominee]:
+        """The best pairs, steps and boxes, in the two channels that look most promising."""
+        if not len(self.z):
+            return []
+        chi2, centres = self._line_chi2(score, variance)
+        found: list[Nominee] = []
+        for c in np.argsort(-chi2.max(axis=0))[: 2 if len(score) < 4 else 4]:
+            rank = chi2[:, c].copy()
+            rank[list(focus)] += 4
+            paired = np.sort(np.argsort(-rank)[:PAIRED_COLUMNS])
+            pairs = self._pair_chi2(paired, centres[paired, c], score[c], variance[c])
+            prior = PRIOR_PAIRS / (self.searched * (self.searched + 1) / 2) / len(score)
+            for i, j in largest(np.triu(pairs), most):
+                factors = tuple(Factor(int(k), "line", float(centres[k, c])) for k in paired[[i, j]])
+                found.append(Nominee(Term(int(c), factors), pairs[i, j], prior))
+            rank[paired] += np.diag(pairs) + np.maximum(pairs.max(axis=0) - 2 * np.log(len(paired)), 0)
+            stepped = np.argsort(-rank)[:STEPPED_COLUMNS]
+            found += self._boxes(stepped, int(c), score, variance, most)
+        return found
+
+    def _thinned(self, variance: Array) -> Array:
+        few = thin(variance, VARIANCE_ROWS) + 1e-12
+        return few * (variance.sum(axis=-1, keepdims=True) / few.sum(axis=-1, keepdims=True)) + 1e-12
+
+    def _line_chi2(self, score: Array, variance: Array) -> tuple[Array, Array]:
+        few = self._thinned(variance)
+        total = few.sum(axis=1)
+        centres = self._few @ few.T / total
+        spread = self._few**2 @ few.T - centres**2 * total
+        sums = self.z @ score.T - centres * score.sum(axis=1)
+        return sums**2 / (np.maximum(spread, 0) + 1e-3 * total), centres
+
+    def _pair_chi2(self, columns: Array, centres: Array, score: Array, variance: Array) -> Array:
+        z = self.z if len(columns) == len(self.z) else self.z[columns]
+        moved = np.outer(centres, z @ score)
+        sums = weighted_gram(z, score) - moved - moved.T + np.outer(centres, centres) * score.sum()
+        few = self._thinned(variance)
+        squares = (self._few[columns] - centres[:, None]) ** 2
+        return sums**2 / ((squares * few) @ squares.T + 1e-3 * few.sum())
+
+    def _boxes(self, columns: Array, c: int, score: Array, variance: Array, most: int) -> Iterator[Nominee]:
+        cuts = [Factor(int(j), "above", knot) for j in columns for knot in self.knots(int(j))]
+        steps = [Term(c, (cut,)) for cut in cuts]
+        sides = [*cuts, *(cut._replace(shape="below") for cut in cuts)]
+        sums = box_sums(design(steps, self.z).values, score[c])
+        few = self._thinned(variance[c])
+        chi2 = sums**2 / (box_sums(design(steps, self._few).values, few) + 5e-3 * few.sum())
+        halves = 2 * len(KNOTS) * self.searched
+        for (i,) in largest(np.diag(chi2), most):
+            yield Nominee(Term(c, (sides[i],)), chi2[i, i], PRIOR_STEPS / halves / len(score))
+        for i, j in largest(np.triu(chi2, 1), most):
+            prior = PRIOR_BOXES / (halves * halves / 2) / len(score)
+            yield Nominee(Term(c, (sides[i], sides[j])), chi2[i, j], prior)
+
+
+def weighted_gram(z: Array, weight: Array) -> Array:
+    """Σ weight · z zᵀ, in pieces that fit the processor's cache."""
+    total = np.zeros((len(z), len(z)))
+    for start in range(0, z.shape[1], 2048):
+        piece = z[:, start : start + 2048]
+        total += (piece * weight[start : start + 2048]) @ piece.T
+    return total
+
+
+def box_sums(steps: Array, weight: Array) -> Array:
+    """Σ weight over the rows in both of two half-spaces: the k rows of `steps`, then their k complements."""
+    both = weighted_gram(steps, weight)
+    one = np.diag(both)
+    first_only = one[:, None] - both
+    neither = weight.sum() - one[:, None] - one + both
+    return np.block([[both, first_only], [first_only.T, neither]])
+
+
+def largest(values: Array, most: int) -> list[tuple[int, ...]]:
+    """Positions of the largest positive entries."""
+    flat = values.ravel()
+    top = np.argsort(-flat, kind="stable")[:most]
+    positions = np.unravel_index(top[flat[top] > 0], values.shape)
+    return list(zip(*(axis.tolist() for axis in positions), strict=True))
+
+
+def best(nominees: Sequence[Nominee], most: int) -> list[Nominee]:
+    """Those with the most evidence once the search is paid for."""
+    return sorted(nominees, key=lambda nominee: nominee.penalty - nominee.chi2)[:most]
