@@ -1,0 +1,93 @@
+"""Find a concept shift too small for any one window, by pooling the evidence of many."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtr
+
+from shiftmon.alerts.signals import CALM, UNKNOWN, WARM, WARM_P_VALUE, Signal
+from shiftmon.estimates import Evidence
+from shiftmon.records import WindowRecord
+
+SPANS = (4, 12, 32)
+"""Numbers of windows to pool: the short span is quick, and the long one is sensitive."""
+SMALLEST = 0.1
+"""Of the size from which one window's shift matters."""
+PERSISTENCE = 0.25
+"""The older and the newer half of a span must each show this share of its effect."""
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """One entry for each direction of the evidence."""
+
+    effect: NDArray[np.float64]
+    p_value: NDArray[np.float64]
+    nats: NDArray[np.float64]
+
+
+def pool(evidence: Sequence[Evidence]) -> Pooled:
+    """Inverse-variance mean of the windows' effects, with the baseline's error counted once.
+
+    With weights w ∝ 1 / v that sum to 1, b = Σ w·effect has variance Σ w²·v + (Σ w·√u)², where v is a
+    window's own variance and u the baseline's, which is taken as perfectly correlated between windows.
+    The size is information · (b² − variance) / 2 nats.
+    """
+    effect, own, shared, information = (
+        np.array([getattr(window, part) for window in evidence])
+        for part in ("effect", "window_variance", "baseline_variance", "information")
+    )
+    measured = (information > 0) & (own > 0)
+    effect, own, shared = (np.where(measured, part, 0.0) for part in (effect, own, shared))
+    precision = _ratio(np.ones_like(own), own)
+    weight = _ratio(precision, precision.sum(axis=0))
+    mean = (weight * effect).sum(axis=0)
+    variance = (weight**2 * own).sum(axis=0) + (weight * np.sqrt(shared)).sum(axis=0) ** 2
+    # The variances may all come from the same few blocks of the baseline, so their freedoms do not add up.
+    freedom = min(window.degrees_of_freedom for window in evidence)
+    p_value = 2 * stdtr(freedom, -_ratio(np.abs(mean), np.sqrt(variance)))
+    return Pooled(mean, p_value, (weight * information).sum(axis=0) * (mean**2 - variance) / 2)
+
+
+def concept_drift(recent: Sequence[WindowRecord], alpha: float) -> Signal:
+    """Judge the last of `recent`, a run of one segment's windows that holds no spike."""
+    detail = recent[-1].result.concept_detail
+    if detail is None or _evidence(recent[-1]) is None:
+        return UNKNOWN
+    # Only one baseline's windows share their directions.
+    usable = [e for r in recent if r.baseline == recent[-1].baseline and (e := _evidence(r))]
+    if len(usable) < SPANS[0]:
+        return UNKNOWN
+    signal = CALM
+    for span in sorted({min(span, len(usable)) for span in SPANS}):
+        p_value, nats = _lasting_shift(usable[-span:])
+        # The mean of several periods wobbles less than one does.
+        smallest = max(SMALLEST * detail.matters_from, (detail.wobble or 0.0) / span)
+        if np.any(hot := (p_value <= alpha / len(SPANS)) & (nats >= smallest)):
+            return Signal(
+                "hot", f"A concept shift of about {nats[hot].max():.2g} nats has lasted {span} windows."
+            )
+        if np.any((p_value <= WARM_P_VALUE / len(SPANS)) & (nats >= smallest / 2)):
+            signal = WARM
+    return signal
+
+
+def _lasting_shift(evidence: Sequence[Evidence]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Bonferroni p-value and nats for each direction. A blip, or a shift that has ended, gets p = 1."""
+    whole, middle = pool(evidence), len(evidence) // 2
+    halves = np.array([pool(evidence[:middle]).effect, pool(evidence[middle:]).effect])
+    lasting = (halves * whole.effect >= PERSISTENCE * whole.effect**2).all(axis=0)
+    return np.where(lasting, whole.p_value * len(whole.p_value), 1.0), whole.nats
+
+
+def _evidence(record: WindowRecord) -> Evidence | None:
+    result = record.result
+    if result.provisional or result.concept.status != "ok" or result.concept_detail is None:
+        return None
+    return result.concept_detail.evidence
+
+
+def _ratio(top: NDArray[np.float64], bottom: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)

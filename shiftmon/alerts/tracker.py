@@ -1,0 +1,177 @@
+"""Open and close one alert's incidents across a monitor's segments, so that one change makes one page.
+
+Every segment that shows a change gets an incident. One of them leads and is notified; the others are
+covered by it, and close with it at the latest.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+
+from shiftmon.alerts.ids import incident_id
+from shiftmon.alerts.leaders import also_in, has_jumped, leader
+from shiftmon.alerts.series import Series
+from shiftmon.alerts.signals import Signal
+from shiftmon.records import Alert, Incident, WindowRecord
+
+LOOKBACK = 40
+"""Windows before a changed one that the rules may read."""
+
+
+class Tracker:
+    def __init__(
+        self,
+        monitor: str,
+        alert: Alert,
+        series: Mapping[str | None, Series],
+        incidents: Iterable[Incident],
+        patience: int,
+    ) -> None:
+        """`patience` is the number of calm windows in a row that close an incident."""
+        self._monitor, self._alert, self._series, self._patience = monitor, alert, series, patience
+        self._incidents = {incident.id: incident for incident in incidents}
+
+    def follow(self, windows: Sequence[tuple[datetime, datetime]], since: datetime) -> list[Incident]:
+        """Go through the (start, end) bounds from `since` on, and return every incident as it then stands."""
+        past: list[Incident] = []
+        for position, (start, end) in enumerate(windows):
+            if start < since:
+                continue
+            horizon = windows[max(position - LOOKBACK, 0)][0]
+            over = [i.id for i in self._incidents.values() if i.closed and i.closed < horizon]
+            past += map(self._incidents.pop, over)
+            self._open(start)
+            self._close(end)
+        self._withdraw()
+        return [*past, *self._incidents.values()]
+
+    def _open(self, start: datetime) -> None:
+        taken = {incident.segment for incident in self._incidents.values() if _holds(incident, start)}
+        signals = {segment: series.at(start) for segment, series in self._series.items()}
+        hot = {segment: signal for segment, signal in signals.items() if signal.level == "hot"}
+        fresh = {segment: signal for segment, signal in hot.items() if segment not in taken}
+        if not fresh:
+            return
+        lead = self._lead_for(fresh, start)
+        if lead is None:
+            segment = leader(fresh)
+            summary = fresh[segment].summary + also_in(fresh.keys() - {segment})
+            lead = self._create(segment, replace(fresh[segment], summary=summary), start, None)
+        for segment, signal in fresh.items():
+            self._join(lead, segment, signal, start)
+
+    def _lead_for(self, fresh: Mapping[str | None, Signal], start: datetime) -> Incident | None:
+        """The incident that already speaks for what these segments show, if any does."""
+        leads = sorted((i for i in self._incidents.values() if not i.covered_by), key=lambda i: i.opened)
+        if current := [lead for lead in leads if _holds(lead, start)]:
+            lead = current[-1]
+            # A lasting shift in one segment must not hide a new one elsewhere.
+            apart = lead.segment is not None and any(
+                has_jumped(self._series[segment], lead.opened, start) for segment in fresh
+            )
+            return None if apart else lead
+        # Late or revised rows can show that an incident ended later, or began sooner, than it seemed to.
+        for lead in reversed(leads):
+            if lead.closed and lead.closed <= start and not self._settled(lead.segment, lead.closed, start):
+                return self._update(lead, closed=None)
+        for lead in leads:
+            if lead.opened > start and not self._settled(leader(fresh), start, lead.opened):
+                return self._update(lead, opened=start)
+        return None
+
+    def _join(self, lead: Incident, segment: str | None, signal: Signal, start: datetime) -> None:
+        if segment == lead.segment:
+            return
+        near = (
+            follower
+            for follower in self._followers(lead)
+            if follower.segment == segment
+            and not (follower.closed and self._settled(segment, follower.closed, start))
+        )
+        own = next(near, None) or self._create(segment, signal, start, lead.id)
+        self._update(own, opened=min(own.opened, start), closed=lead.closed)
+
+    def _close(self, end: datetime) -> None:
+        for incident in [i for i in self._incidents.values() if i.closed is None and i.opened < end]:
+            calm = self._calm_run(incident, end)
+            if len(calm) < self._patience or self._incidents[incident.id].closed:
+                continue
+            # A corrected window in the middle of a told incident must not split it into two pages.
+            if any(record.looks > 1 for record in calm) and self._hot_from(incident, end):
+                continue
+            self._end(incident, calm[-1].start)
+
+    def _withdraw(self) -> None:
+        """Close at once an incident whose only window has been revised to calm."""
+        for incident in [
+            i for i in self._incidents.values() if i.closed is None and i.segment in self._series
+        ]:
+            first = list(islice(self._series[incident.segment].measured(incident.opened), 2))
+            if (
+                len(first) == 1
+                and first[0][0].start == incident.opened
+                and self._is_calm(incident, *first[0])
+            ):
+                self._end(incident, incident.opened)
+
+    def _calm_run(self, incident: Incident, end: datetime) -> list[WindowRecord]:
+        """Up to `patience` calm windows that lead up to `end`, newest first."""
+        run: list[WindowRecord] = []
+        if incident.segment not in self._series:
+            return run
+        for record, signal in self._series[incident.segment].measured(incident.opened, end, backwards=True):
+            if len(run) == self._patience or not self._is_calm(incident, record, signal):
+                break
+            # A window too small to rule out the shift that opened the incident says nothing about its end.
+            if not (incident.nats and signal.size and (signal.size.high or 0.0) >= incident.nats):
+                run.append(record)
+        return run
+
+    def _is_calm(self, incident: Incident, record: WindowRecord, signal: Signal) -> bool:
+        covered = (self._series.get(follower.segment) for follower in self._followers(incident))
+        return signal.level == "calm" and not any(s and s.at(record.start).level == "hot" for s in covered)
+
+    def _settled(self, segment: str | None, first: datetime, last: datetime) -> bool:
+        """Whether enough calm windows in a row lie between the two times to part two incidents."""
+        if segment not in self._series:
+            return True
+        run = 0
+        for _, signal in self._series[segment].measured(first, last):
+            run = run + 1 if signal.level == "calm" else 0
+            if run == self._patience:
+                return True
+        return False
+
+    def _hot_from(self, incident: Incident, time: datetime) -> bool:
+        return any(signal.level == "hot" for _, signal in self._series[incident.segment].measured(time))
+
+    def _followers(self, lead: Incident) -> list[Incident]:
+        return [incident for incident in self._incidents.values() if incident.covered_by == lead.id]
+
+    def _create(self, segment: str | None, signal: Signal, start: datetime, lead: str | None) -> Incident:
+        return self._update(
+            Incident(
+                id=incident_id(self._monitor, segment, self._alert, start),
+                monitor=self._monitor,
+                segment=segment,
+                alert=self._alert,
+                opened=start,
+                summary=signal.summary,
+                nats=signal.size.value if signal.size else None,
+                covered_by=lead,
+            )
+        )
+
+    def _end(self, incident: Incident, time: datetime) -> None:
+        for each in [incident, *self._followers(incident)]:
+            if each.closed is None:
+                self._update(each, closed=max(time, each.opened))
+
+    def _update(self, incident: Incident, **times: datetime | None) -> Incident:
+        self._incidents[incident.id] = replace(incident, **times)  # type: ignore[arg-type]
+        return self._incidents[incident.id]
+
+
+def _holds(incident: Incident, time: datetime) -> bool:
+    return incident.opened <= time and (incident.closed is None or time < incident.closed)
