@@ -100,7 +100,7 @@ def line_chart(
     solid = zip(*(line.values for line in lines if not line.dashed), strict=True)
     unmeasured = [all(value is None for value in values) for values in solid]
     tick: Callable[[float], str] = (lambda v: f"{100 * v:g}%") if as_percent else (lambda v: f"{v:,g}")
-    return render(
+    chart = render(
         "line_chart.html",
         title=title,
         labels=labels,
@@ -111,9 +111,10 @@ def line_chart(
         unmeasured=stretches([flag or None for flag in unmeasured]),
         paged=stretches([flag or None for flag in paged]),
     )
+    return Markup(chart)
 
 
-def bar_chart(title: str, bars: Sequence[Bar]) -> Markup:
+def bar_chart(title: str, bars: Sequence[Bar]) -> str:
     """Horizontal bars, as an SVG file of its own."""
     longest = max((max(bar.value or 0, bar.high or 0) for bar in bars), default=0)
     return render("bar_chart.svg", title=title, bars=bars, longest=longest or 1)

@@ -13,8 +13,8 @@ MAX_TEXT = 1000
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def render(template: str, **values: Any) -> Markup:
-    return Markup(_environment().get_template(template).render(values))
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
 
 
 def cut(text: str, length: int = MAX_TEXT) -> str:

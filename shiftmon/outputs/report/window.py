@@ -12,7 +12,7 @@ MAX_DRIVERS = 6
 MAX_CARDS = 9
 MAX_BINS = 14
 MAX_COLUMNS = 100
-MAX_NOTES = 25
+MAX_NOTES = 20
 
 
 def tone(result: Result) -> str:
@@ -73,7 +73,7 @@ def plots(result: Result) -> dict[str, str]:
             for part, share in drivers(getattr(result.drivers, kind))
         ]
         found[f"{kind}_drivers"] = bar_chart(f"Drivers of {kind} shift", bars)
-    return dict(found)
+    return found
 
 
 def _movement(column: ColumnShift) -> float:

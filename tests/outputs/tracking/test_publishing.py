@@ -223,7 +223,8 @@ def register(client, name):
     return model.model_id
 
 
-def test_metrics_are_linked_to_the_version_that_served_the_window(tracking):
+def test_metrics_are_linked_to_the_version_that_served_the_window(tracking, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking.store.uri)  # Registering a version reads it.
     monitor = Monitor(tracking, "models:/loans@champion")
     monitor.client.create_registered_model("loans")
     first = register(monitor.client, "loans")
