@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from shiftmon.columns.options import Options
 from shiftmon.config.alerts import AlertSettings
 from shiftmon.config.sources import BaselineConfig, LabelsConfig, Reading, SourceConfig
 from shiftmon.config.values import CalendarLength, Duration, Names, Section, Time, Zone
@@ -38,6 +39,7 @@ class _BaselineOptions(Section):
     categorical: Names | None = None
     task: Literal["binary", "multiclass", "continuous"] | None = None
     positive: str | None = None
+    threshold: float | None = None
     seed: int | None = None
     alpha: float | None = None
     min_covariate: float | None = None
@@ -144,6 +146,11 @@ class MonitorConfig(Reading, _BaselineOptions):
         if model is not None and not re.fullmatch(r"models:/[^/@]+(@[\w-]+|/\w+)", model):
             raise ValueError(f"{model!r} is not like models:/loans@champion or models:/loans/3")
         return model
+
+    @model_validator(mode="after")
+    def _options_hold(self) -> Self:
+        Options.of(**self.options())
+        return self
 
     @model_validator(mode="after")
     def _labels_can_be_joined(self) -> Self:

@@ -1,0 +1,54 @@
+"""The folder that holds indexes of files and parsed copies. All of it can be made again."""
+
+import hashlib
+import json
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from uuid import uuid4
+
+KEEP_UNUSED = timedelta(days=7)
+
+
+class Cache:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.copies = folder, folder / "copies"
+        # It holds raw rows. With parents=True, the folders above would not get the mode.
+        for each in (*reversed(folder.parents), folder, self.copies):
+            if not each.is_dir():
+                each.mkdir(mode=0o700, exist_ok=True)
+
+    def load(self, name: str) -> Any:
+        try:
+            return json.loads((self.folder / f"{name}.json").read_bytes())
+        except (FileNotFoundError, ValueError):
+            return {}
+
+    def save(self, name: str, content: Any) -> None:
+        draft = self.copies / f"{uuid4()}.tmp"
+        draft.write_text(json.dumps(content), encoding="utf-8")
+        draft.replace(self.folder / f"{name}.json")
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """Not in /tmp, which may be memory."""
+        with TemporaryDirectory(dir=self.copies, prefix="scratch-") as folder:
+            yield Path(folder)
+
+    def sweep(self) -> None:
+        """Delete the copies that nobody has used of late, and what a killed process left behind."""
+        now = time.time()
+        for path in self.copies.iterdir():
+            keep = KEEP_UNUSED if path.suffix == ".parquet" else timedelta(days=1)
+            with suppress(FileNotFoundError):
+                if now - path.stat().st_mtime > keep.total_seconds():
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def fingerprint(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]

@@ -1,0 +1,191 @@
+"""A monitor's data: the rows of its windows and of its baseline, with their labels."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import astuple
+from datetime import datetime
+from pathlib import Path
+from typing import Protocol
+
+from shiftmon.config import MonitorConfig
+from shiftmon.errors import DataError
+from shiftmon.sources.cache import Cache, fingerprint
+from shiftmon.sources.clock import instant
+from shiftmon.sources.digest import Tally, tallies
+from shiftmon.sources.engine import TIME, Engine, columns_of, connect
+from shiftmon.sources.labels import with_labels
+from shiftmon.sources.listing import NothingThere, list_files
+from shiftmon.sources.parts import Span, between, hull, select
+from shiftmon.sources.roles import Roles, calendar_folders, label_roles, live_roles, spelt_as
+from shiftmon.sources.rows import Limits, Rows, content_of
+from shiftmon.sources.stores import Store, keys_of, store_for
+from shiftmon.sources.tables import some_files
+
+__all__ = ["Feed", "Rows", "Tally", "stamp"]
+
+_NO_ROWS = f"SELECT 0::BIGINT AS {TIME} LIMIT 0"
+_ALL_TIME = (datetime.fromisoformat("1700-01-01T00Z"), datetime.fromisoformat("2250-01-01T00Z"))
+
+
+class Stretch(Protocol):
+    @property
+    def start(self) -> datetime: ...
+    @property
+    def end(self) -> datetime: ...
+
+
+def stamp(monitor: MonitorConfig) -> str | None:
+    """Stays the same while the monitor's data does, and reads no rows. None where only reading can tell."""
+    sources = [s for s in (monitor.live, monitor.labels, monitor.baseline) if s and (s.path or s.url)]
+    if _labels_follow_the_clock(monitor) or any(source.url for source in sources):
+        return None
+    listings: list[object] = []
+    for source in sources:
+        try:
+            listings.append(list_files(source))
+        except NothingThere:
+            listings.append(None)
+    return fingerprint(listings)
+
+
+class Feed:
+    """Lists the files once, so make a new one for each cycle or task.
+
+    A live file that cannot be read counts as not yet arrived. It holds back the windows that it is known to
+    touch, and those that have no other rows. A label file that cannot be read holds back all windows, because
+    the labels without it could be one-sided.
+    """
+
+    def __init__(self, monitor: MonitorConfig, state_dir: Path) -> None:
+        self._monitor, self._cache = monitor, Cache(state_dir / "cache")
+        self._roles = live_roles(monitor)
+        self._live = store_for(monitor.live, self._roles, self._cache)
+        self._labels = (
+            store_for(monitor.labels, label_roles(monitor), self._cache) if monitor.labels else None
+        )
+        self._baseline_roles = live_roles(monitor, dated=False)
+        self._baseline = store_for(monitor.baseline, self._baseline_roles, self._cache)
+        self._baseline_joined = False
+        self._limits = Limits(monitor.max_rows, monitor.seed or 0, monitor.segments, monitor.max_segments)
+
+    @property
+    def problems(self) -> list[str]:
+        return self._live.problems()
+
+    def span(self) -> tuple[datetime, datetime] | None:
+        """The times of the first live row and the last."""
+        if span := self._live.span():
+            return instant(span[0]), instant(span[1])
+        _raise_first(self.problems)
+        return None
+
+    def survey(self, windows: Sequence[Stretch], now: datetime) -> list[Tally]:
+        """What each window holds. Only the windows whose files changed since the last survey are read."""
+        _raise_first(self._labels.problems() if self._labels else [])
+        spans = [between(window.start, window.end) for window in windows]
+        marks = {span: self._mark(self._live, span) for span in spans}
+        memo = f"survey-{fingerprint(self._monitor.name)}"
+        known = self._cache.load(memo)
+        found = {span: Tally(*known[mark]) for span, mark in marks.items() if mark in known}
+        if unknown := [span for span in marks if span not in found]:
+            found |= dict(zip(unknown, self._count(unknown, now), strict=True))
+            self._cache.save(memo, {mark: astuple(found[span]) for span, mark in marks.items() if mark})
+        problems = {span: self._holding_back(span, found[span].rows) for span in spans}
+        return [Tally(problem=problems[span][0]) if problems[span] else found[span] for span in spans]
+
+    @contextmanager
+    def read(self, window: Stretch, now: datetime) -> Iterator[Rows]:
+        """The live rows of `window`, with the labels that are known at `now`."""
+        span = between(window.start, window.end)
+        _raise_first(self._live.problems(span))
+        with self._cache.scratch() as scratch, connect(scratch) as engine:
+            query, folders = self._query(engine, scratch, self._live, self._roles, span)
+            if self.problems and not engine.execute(f"FROM ({query}) LIMIT 1").fetchall():
+                _raise_first(self.problems)
+            query = _stored(engine, query, self._labelled(engine, scratch, query, now))
+            yield Rows(engine, query, self._roles, self._limits, folders)
+
+    @contextmanager
+    def read_baseline(self, now: datetime) -> Iterator[Rows]:
+        """The rows of a baseline that is a source of its own. Its labels may come from the label source."""
+        monitor, baseline = self._monitor, self._monitor.baseline
+        if baseline.path:
+            some_files(baseline)
+        _raise_first(self._baseline.problems())
+        ranged = baseline.start or baseline.end
+        span = between(baseline.start or _ALL_TIME[0], baseline.end or _ALL_TIME[1]) if ranged else None
+        with self._cache.scratch() as scratch, connect(scratch) as engine:
+            query, folders = self._query(engine, scratch, self._baseline, self._baseline_roles, span)
+            if not engine.execute(f"FROM ({query}) LIMIT 1").fetchall():
+                fix = f"check its `start` and `end`, and the column {monitor.time!r}" if span else "check it"
+                raise DataError(f"{baseline.describe()}: the baseline has no rows; {fix}")
+            self._baseline_joined = not spelt_as(monitor.label, columns_of(engine, query))
+            if self._baseline_joined:
+                query = _stored(engine, query, self._labelled(engine, scratch, query, now))
+            yield Rows(engine, query, self._baseline_roles, self._limits, folders)
+
+    def baseline_stamp(self, now: datetime) -> str:
+        """The digest of the baseline's rows. Files that have not changed are not read again."""
+        memo = f"baseline-{fingerprint(self._monitor.name)}"
+        known = self._cache.load(memo)
+        # One mark holds for a baseline with labels of its own, and the other for one that is joined.
+        marks = {False: self._baseline.stamp(), True: self._mark(self._baseline, None)}
+        for mark in known.keys() & marks.values():
+            return known[mark]
+        with self.read_baseline(now) as rows:
+            digest = rows.tally.digest
+        if mark := marks[self._baseline_joined]:
+            self._cache.save(memo, {mark: digest})
+        return digest
+
+    def _holding_back(self, span: Span, rows: int) -> list[str]:
+        return self._live.problems(span if rows else None)
+
+    def _mark(self, store: Store, span: Span | None) -> str | None:
+        stamps = [store.stamp(span), *([self._labels.stamp()] if self._labels else [])]
+        if None in stamps or _labels_follow_the_clock(self._monitor):
+            return None
+        return fingerprint(span, stamps)
+
+    def _count(self, spans: list[Span], now: datetime) -> list[Tally]:
+        with self._cache.scratch() as scratch, connect(scratch) as engine:
+            query, folders = self._query(engine, scratch, self._live, self._roles, hull(spans))
+            query = self._labelled(engine, scratch, query, now)
+            columns = content_of(columns_of(engine, query), folders)
+            return tallies(engine, query, columns, spelt_as(self._monitor.label, columns), spans)
+
+    def _query(
+        self, engine: Engine, scratch: Path, store: Store, roles: Roles, span: Span | None
+    ) -> tuple[str, list[str]]:
+        parts = store.parts(span, scratch)
+        folders = calendar_folders(store.folders(span), roles)
+        return (select(engine, parts, roles, span) if parts else _NO_ROWS), folders
+
+    def _labelled(self, engine: Engine, scratch: Path, rows: str, now: datetime) -> str:
+        if self._labels is None or rows == _NO_ROWS:
+            return rows
+        _raise_first(self._labels.problems())
+        parts = self._labels.parts_with_ids(engine, keys_of(engine, rows, str(self._monitor.id)), scratch)
+        if not parts:  # not even `absent` applies: no file at all is more likely a wrong path
+            return rows
+        return with_labels(
+            engine, rows, select(engine, parts, label_roles(self._monitor)), self._monitor, now
+        )
+
+
+def _stored(engine: Engine, rows: str, joined: str) -> str:
+    """Join once, however many segments are taken."""
+    if joined == rows:
+        return rows
+    engine.execute(f"CREATE TEMP TABLE joined AS {joined}")
+    return "FROM joined"
+
+
+def _labels_follow_the_clock(monitor: MonitorConfig) -> bool:
+    labels = monitor.labels
+    return labels is not None and (labels.arrived is not None or labels.absent is not None)
+
+
+def _raise_first(problems: list[str]) -> None:
+    if problems:
+        raise DataError(problems[0] + (f" (and {len(problems) - 1} more files)" if problems[1:] else ""))

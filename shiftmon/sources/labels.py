@@ -1,0 +1,71 @@
+"""The label join.
+
+Ids match as text, so 7, 7.0 and "7" are one id. Of an id's labels that have arrived, the latest counts: by the
+arrival column, then by the file's mtime and name, then by the line. An empty label never replaces one. Every
+live row comes out exactly once, with or without a label.
+"""
+
+from datetime import datetime
+
+from shiftmon.config import MonitorConfig
+from shiftmon.sources.clock import microseconds
+from shiftmon.sources.engine import (
+    TIME,
+    Columns,
+    Engine,
+    columns_of,
+    is_whole,
+    key_of,
+    literal,
+    name,
+    value_of,
+)
+from shiftmon.sources.parts import PLACE
+from shiftmon.sources.roles import spelt_as
+
+
+def with_labels(engine: Engine, rows: str, labels: str, monitor: MonitorConfig, now: datetime) -> str:
+    """A query for `rows` with the labels that are known at `now`."""
+    assert monitor.labels is not None and monitor.label is not None
+    live, listed = columns_of(engine, rows), columns_of(engine, labels)
+    live_id, listed_id = (str(spelt_as(monitor.id, columns)) for columns in (live, listed))
+    live_key, listed_key = f"live.{name(live_id)}", name(listed_id)
+    if not (is_whole(live[live_id]) and is_whole(listed[listed_id])):
+        live_key, listed_key = key_of(live_key, live[live_id]), key_of(listed_key, listed[listed_id])
+
+    label, kind = _listed_label(listed, monitor)
+    # A table's rows have no order, so there the greatest label settles a tie.
+    last = "label" if monitor.labels.url else "place"
+    arrived = f"""
+        SELECT {listed_key} AS key, {label} AS label, {TIME} AS arrived, {PLACE} AS place FROM ({labels})
+        WHERE {label} IS NOT NULL AND coalesce({TIME} <= {microseconds(now)}, true)
+    """
+    latest = f"""
+        FROM ({arrived}) WHERE key IN (SELECT {live_key} FROM ({rows}) live)
+        QUALIFY row_number() OVER (PARTITION BY key ORDER BY arrived DESC NULLS LAST, {last} DESC) = 1
+    """
+
+    choices = {"latest.label": kind}
+    if own := spelt_as(monitor.label, live):
+        choices[value_of(f"live.{name(own)}", live[own])] = live[own]
+    if monitor.labels.absent is not None and monitor.delay is not None:
+        waited = f"coalesce(live.{TIME} <= {microseconds(now - monitor.delay)}, true)"
+        choices[f"CASE WHEN {waited} THEN {literal(monitor.labels.absent)} END"] = "VARCHAR"
+    alike = len(set(choices.values())) == 1
+    values = list(choices) if alike else [_as_text(value, kind) for value, kind in choices.items()]
+    return f"""
+        SELECT live.* {f"EXCLUDE ({name(own)})" if own else ""}, coalesce({", ".join(values)}) AS {name(monitor.label)}
+        FROM ({rows}) live LEFT JOIN ({latest}) latest ON {live_key} = latest.key
+    """
+
+
+def _listed_label(listed: Columns, monitor: MonitorConfig) -> tuple[str, str]:
+    if column := spelt_as(monitor.label, listed):
+        return value_of(name(column), listed[column]), listed[column]
+    return literal(monitor.positive or "1"), "VARCHAR"
+
+
+def _as_text(value: str, kind: str) -> str:
+    """Labels of different types meet as text, where true and false are 1 and 0."""
+    text = key_of(value, kind)
+    return f"CASE lower({text}) WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {text} END"

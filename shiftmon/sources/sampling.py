@@ -1,0 +1,102 @@
+"""A repeatable sample that keeps rare labels, and exact counts of the rows behind it."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from shiftmon.columns.sampling import ColumnCounts
+from shiftmon.sources.digest import row_hash
+from shiftmon.sources.engine import OWN, Columns, Engine, is_number, key_of, literal, name, value_of
+from shiftmon.sources.roles import spelt_as
+
+MOST_CLASSES = 100
+MOST_LEVELS = 20_000
+_RARE_SHARE = 0.25
+"""Of the sample, divided among the classes: what each is sure to get, if it has that many rows."""
+_HASH, _STRATUM, _COPIES = (f"{OWN}{word}" for word in ("hash", "stratum", "copies"))
+
+
+def draw(
+    engine: Engine, rows: str, columns: Columns, label: str | None, size: int, seed: int
+) -> tuple[pa.Table, np.ndarray]:
+    """About `size` rows, chosen by a hash of their content, and how many rows each stands for.
+
+    Rows that are equal share a hash, so their number is thinned by the rate, and rounded up or down by chance.
+    Taking all or none of them would distort a table with few distinct rows.
+    """
+    stratum, counts = _strata(engine, rows, columns, label)
+    rates = sampling_rates(counts, size)
+    rate = " ".join(f"WHEN {literal(key)} THEN {literal(value)}" for key, value in rates.items())
+    hashed = f"SELECT *, {row_hash(columns)} AS {name(_HASH)}, {stratum} AS {name(_STRATUM)} FROM ({rows})"
+    chance = f"(hash(xor({name(_HASH)}, hash({seed}))) >> 11) / {2**53}"
+    engine.execute(f"""
+        CREATE OR REPLACE TEMP TABLE picks AS
+        SELECT {name(_HASH)}, floor(sum(CASE {name(_STRATUM)} {rate} END) + {chance})::BIGINT AS {name(_COPIES)}
+        FROM ({hashed}) GROUP BY 1 HAVING {name(_COPIES)} > 0
+    """)
+    picked = f"FROM ({hashed}) JOIN picks USING ({name(_HASH)})"
+    table = engine.execute(f"SELECT DISTINCT ON ({name(_HASH)}) * {picked}").to_arrow_table()
+    order = np.argsort(table[_HASH].to_numpy())
+    table = table.take(np.repeat(order, table[_COPIES].to_numpy()[order]))
+    keys, places, kept = np.unique(table[_STRATUM].to_numpy(), return_inverse=True, return_counts=True)
+    weights = (np.array([counts[key] for key in keys]) / kept)[places]
+    return table.drop_columns([_HASH, _STRATUM, _COPIES]), weights
+
+
+def sampling_rates(counts: Mapping[str, int], size: int) -> dict[str, float]:
+    """One rate for all classes, but for those that it would leave with only a few rows."""
+    least = _RARE_SHARE * size / len(counts)
+    room, rest = float(size), sum(counts.values())
+    rates = {}
+    for key, count in sorted(counts.items(), key=lambda item: item[::-1]):
+        rates[key] = min(1.0, max(room / rest, least / count))
+        room, rest = room - rates[key] * count, rest - count
+    return rates
+
+
+def count_columns(
+    engine: Engine,
+    rows: str,
+    columns: Columns,
+    ranges: Mapping[str, Sequence[float]],
+    categories: Sequence[str],
+) -> dict[str, ColumnCounts]:
+    """The data-quality counts of all rows, for the columns that the baseline knows."""
+    found = {known: column for known in (*ranges, *categories) if (column := spelt_as(known, columns))}
+    if not found:
+        return {}
+    sums = [_counts(column, columns[column], ranges.get(known)) for known, column in found.items()]
+    counts = engine.execute(f"SELECT {', '.join(sums)} FROM ({rows})").fetchall()[0]
+    return {
+        known: ColumnCounts(*figures, _levels(engine, rows, column, columns) if known in categories else None)
+        for (known, column), figures in zip(found.items(), counts, strict=True)
+    }
+
+
+def _strata(engine: Engine, rows: str, columns: Columns, label: str | None) -> tuple[str, dict[str, int]]:
+    """The classes where there are few, and else labelled and unlabelled rows."""
+    key = key_of(name(label), columns[label]) if label else "NULL"
+    classes = engine.execute(f"SELECT approx_count_distinct({key}) FROM ({rows})").fetchall()[0][0]
+    stratum = f"coalesce({key}::VARCHAR, '')" if classes <= MOST_CLASSES else f"({key} IS NULL)::VARCHAR"
+    return stratum, dict(engine.execute(f"SELECT {stratum}, count(*) FROM ({rows}) GROUP BY 1").fetchall())
+
+
+def _counts(column: str, kind: str, limits: Sequence[float] | None) -> str:
+    """Missing, infinite and out-of-range rows."""
+    value = value_of(name(column), kind)
+    missing = f"count(*) - count({value})"
+    if limits is None or not is_number(kind):
+        return f"[{missing}, NULL, NULL]"
+    low, high = (literal(float(limit)) for limit in limits)
+    outside = f"isfinite({value}::DOUBLE) AND {value}::DOUBLE NOT BETWEEN {low} AND {high}"
+    return f"[{missing}, count(CASE WHEN isinf({value}::DOUBLE) THEN 1 END), count(CASE WHEN {outside} THEN 1 END)]"
+
+
+def _levels(engine: Engine, rows: str, column: str, columns: Columns) -> dict[object, int] | None:
+    value = value_of(name(column), columns[column])
+    query = (
+        f"SELECT {value}, count(*) FROM ({rows}) WHERE {value} IS NOT NULL GROUP BY 1 LIMIT {MOST_LEVELS + 1}"
+    )
+    levels = engine.execute(query).fetchall()
+    return dict(levels) if len(levels) <= MOST_LEVELS else None

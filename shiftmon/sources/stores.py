@@ -1,0 +1,150 @@
+"""Files and databases behind one interface: each gives the Parquet parts that hold the rows asked for."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+from uuid import uuid4
+
+from shiftmon.config import SourceConfig
+from shiftmon.errors import DataError
+from shiftmon.sources.cache import Cache, fingerprint
+from shiftmon.sources.catalog import Catalog, Entry
+from shiftmon.sources.engine import Engine, columns_of, key_of, name
+from shiftmon.sources.listing import NothingThere, partition_of
+from shiftmon.sources.parts import Part, Span, hull, overlap, select, write_parts
+from shiftmon.sources.roles import Roles, spelt_as
+
+
+class Store(Protocol):
+    def span(self) -> Span | None:
+        """The times of the first row and the last."""
+
+    def problems(self, span: Span | None = None) -> list[str]:
+        """What is wrong with the files that are known to hold rows of `span`, or with any file."""
+
+    def stamp(self, span: Span | None = None) -> str | None:
+        """Stays the same while the rows of `span` do. None where only reading them can tell."""
+
+    def folders(self, span: Span | None) -> list[str]:
+        """The columns that come from the names of folders."""
+
+    def parts(self, span: Span | None, scratch: Path) -> list[Part]:
+        """They hold at least the rows of `span`, or all rows."""
+
+    def parts_with_ids(self, engine: Engine, keys: str, scratch: Path) -> list[Part]:
+        """They hold at least the rows whose ids the query `keys` lists. None at all means an empty source."""
+
+
+def store_for(source: SourceConfig, roles: Roles, cache: Cache) -> Store:
+    return DatabaseStore(source, roles) if source.url else FileStore(source, roles, cache)
+
+
+class FileStore:
+    def __init__(self, source: SourceConfig, roles: Roles, cache: Cache) -> None:
+        self._catalog, self._roles, self._cache = Catalog(source, roles, cache), roles, cache
+
+    def span(self) -> Span | None:
+        return hull(entry.span for entry in self._entries(None))
+
+    def problems(self, span: Span | None = None) -> list[str]:
+        return [entry.problem for entry in self._entries(span) if entry.problem]
+
+    def stamp(self, span: Span | None = None) -> str:
+        return fingerprint(self._catalog.key, [(e.file, e.problem) for e in self._entries(span)])
+
+    def folders(self, span: Span | None) -> list[str]:
+        return [
+            key for entry in self._entries(span) for key in partition_of(entry.file, self._catalog.source)
+        ]
+
+    def undated(self) -> int:
+        return sum(part.undated for entry in self._entries(None) for part in entry.parts)
+
+    def parts(self, span: Span | None, scratch: Path) -> list[Part]:
+        return [
+            self._catalog.at_hand(entry, part)
+            for entry in self._entries(span)
+            for part in entry.parts
+            if not entry.problem and (span is None or overlap(part.span, span))
+        ]
+
+    def parts_with_ids(self, engine: Engine, keys: str, scratch: Path) -> list[Part]:
+        """Where ids rise with time, old files are passed over."""
+        low, high = _id_range(engine, keys)
+        known = self._cache.load(f"{self._catalog.key}-ids")
+        ranges, found = {}, []
+        every = [(entry, part) for entry in self._entries(None) for part in entry.parts]
+        for entry, part in every:
+            key = fingerprint(entry.file, part.path)
+            first, last = ranges[key] = known.get(key) or self._ids_in(engine, entry, part)
+            if low is not None and first is not None and first <= high and low <= last:
+                found.append((entry, part))
+        if ranges != known:
+            self._cache.save(f"{self._catalog.key}-ids", ranges)
+        return [self._catalog.at_hand(entry, part) for entry, part in found or every[-1:]]
+
+    def _ids_in(self, engine: Engine, entry: Entry, part: Part) -> list[str]:
+        rows = select(engine, [self._catalog.at_hand(entry, part)], self._roles)
+        return _id_range(engine, keys_of(engine, rows, str(self._roles.id)))
+
+    def _entries(self, span: Span | None) -> list[Entry]:
+        try:
+            entries = self._catalog.entries
+        except NothingThere:
+            if self._roles.narrow:  # the first labels may be weeks away
+                return []
+            raise
+        return entries if span is None else [entry for entry in entries if overlap(entry.span, span)]
+
+
+class DatabaseStore:
+    """SQLAlchemy is imported on first use, so that a check of files does not wait for it."""
+
+    def __init__(self, source: SourceConfig, roles: Roles) -> None:
+        self._source, self._roles = source, roles
+
+    def span(self) -> Span | None:
+        from shiftmon.sources.database import open_database
+
+        with open_database(self._source, self._roles) as database:
+            return database.span()
+
+    def problems(self, span: Span | None = None) -> list[str]:
+        return []
+
+    def stamp(self, span: Span | None = None) -> None:
+        return None
+
+    def folders(self, span: Span | None) -> list[str]:
+        return []
+
+    def parts(self, span: Span | None, scratch: Path) -> list[Part]:
+        from shiftmon.sources.database import open_database
+
+        with open_database(self._source, self._roles) as database:
+            return list(write_parts(database.rows(span), scratch / uuid4().hex, self._roles.time))
+
+    def parts_with_ids(self, engine: Engine, keys: str, scratch: Path) -> list[Part]:
+        from shiftmon.sources.database import IDS_A_QUERY, open_database
+
+        def batches() -> Iterator[list[str]]:
+            result = engine.execute(f"SELECT DISTINCT key FROM ({keys}) WHERE key IS NOT NULL")
+            while batch := result.fetchmany(IDS_A_QUERY):
+                yield [key for (key,) in batch]
+
+        with open_database(self._source, self._roles) as database:
+            tables = database.rows_with_ids(batches())
+            return list(write_parts(tables, scratch / uuid4().hex, self._roles.time))
+
+
+def keys_of(engine: Engine, rows: str, id: str) -> str:
+    columns = columns_of(engine, rows)
+    if (column := spelt_as(id, columns)) is None:
+        raise DataError(f"the rows have no column {id!r} to join their labels by; check `id`")
+    return f"SELECT {key_of(name(column), columns[column])} AS key FROM ({rows})"
+
+
+def _id_range(engine: Engine, keys: str) -> list[str]:
+    # Padded on the left, numbers sort as numbers.
+    padded = "lpad(key, 20, ' ')"
+    return list(engine.execute(f"SELECT min({padded}), max({padded}) FROM ({keys})").fetchall()[0])
