@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -8,6 +9,7 @@ import typer
 
 if TYPE_CHECKING:
     from shiftmon.config import Reading
+    from shiftmon.sources.roles import Roles
 
 
 def _column(text: str) -> Any:
@@ -54,6 +56,9 @@ TimeFormat = Annotated[
     str | None, typer.Option(metavar="FORMAT", help="Such as %d/%m/%Y or epoch_ms, where it is ambiguous.")
 ]
 TimeOfDay = Annotated[str | None, _column("The hour or clock time, where --time holds only the date.")]
+TimeFrom = Annotated[
+    Literal["name", "modified"] | None, typer.Option(help="Date the rows by their file, if no column does.")
+]
 
 
 def reading_from(given: Mapping[str, Any]) -> "Reading":
@@ -64,8 +69,41 @@ def reading_from(given: Mapping[str, Any]) -> "Reading":
     return checked(Reading, {key: given[key] for key in Reading.model_fields if given.get(key) is not None})
 
 
+def roles_from(given: Mapping[str, Any]) -> "Roles":
+    """What the readers need to know, out of a command's arguments by name."""
+    from shiftmon.columns.options import Options
+    from shiftmon.sources.roles import Roles, present
+
+    def either_way(option: str) -> tuple[str, ...]:
+        words = given.get(option) or []
+        return (*words, *(column_names(words, []) or ()))
+
+    return Roles(
+        time=given.get("time"),
+        id=given.get("id"),
+        label=given.get("label"),
+        timezone=Options.of(timezone=given.get("timezone")).timezone,
+        codes=present(given.get("group"), *either_way("categorical")),
+        named=either_way("features"),
+        unused=either_way("exclude"),
+    )
+
+
+def options_from(given: Mapping[str, Any], columns: Iterable[Any]) -> dict[str, Any]:
+    """The options of `Baseline` among a command's arguments."""
+    from shiftmon.columns.options import Options
+
+    names = [str(column) for column in columns]
+    options = {option.name: given.get(option.name) for option in fields(Options)}
+    for option in ("score", "features", "exclude", "categorical"):
+        options[option] = column_names(options[option], names)
+    return {option: value for option, value in options.items() if value is not None}
+
+
 def column_names(words: list[str] | None, columns: list[str]) -> list[str] | None:
     """Split `a,b` into two names, unless one of `columns` has that very name."""
     if not words:
         return None
-    return [name for word in words for name in ([word] if word in columns else word.split(",")) if name]
+    return [
+        name.strip() for word in words for name in ([word] if word in columns else word.split(",")) if name
+    ]

@@ -22,12 +22,12 @@ _WORDING = {
 }
 
 
-def checked(model: type[Model], values: Any, *, prefix: str = "", context: Any = None) -> Model:
+def checked(model: type[Model], values: Any, *, context: Any = None) -> Model:
     """The validated settings, or a ConfigError with one line for each fault."""
     try:
         return model.model_validate(values, context=context)
     except ValidationError as error:
-        raise ConfigError(redact("\n".join(prefix + line for line in _describe(error, model)))) from None
+        raise ConfigError(redact("\n".join(_describe(error, model)))) from None
 
 
 def _describe(error: ValidationError, model: type[BaseModel]) -> list[str]:

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
@@ -19,6 +18,9 @@ MAX_VALUES = 1_000_000
 MAX_DEPTH = 20
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+# Elsewhere a value is a path or a name, which messages must be able to show.
+_SECRET_KEYS = {"url", "query", "s3", "notify", "mlflow", "dask"}
+_SECRET_NAME = re.compile(r"SECRET|TOKEN|PASSW|KEY|CREDENTIAL", re.IGNORECASE)
 
 
 class _Loader(yaml.SafeLoader):
@@ -53,11 +55,12 @@ def load_config(path: str | PathLike[str]) -> Config:
     document = _parse(file)
     if not isinstance(document, dict):
         raise ConfigError(f"{file}: expected a `monitors:` list; `shiftmon init DATA` writes an example")
+    expansion = _Expansion()
     try:
-        expanded = _expand(document, iter(range(MAX_VALUES)))
+        return checked(Config, expansion.of(document), context={"folder": file.absolute().parent})
     except ConfigError as error:
-        raise ConfigError(f"{file}: {error}") from None
-    return checked(Config, expanded, prefix=f"{file}: ", context={"folder": file.absolute().parent})
+        faults = expansion.undone(str(error)).splitlines()
+        raise ConfigError("\n".join(f"{file}: {fault}" for fault in faults)) from None
 
 
 def _parse(file: Path) -> Any:
@@ -78,26 +81,45 @@ def _parse(file: Path) -> Any:
         raise ConfigError(f"{file}: this is not YAML in UTF-8; give the path of a configuration") from None
 
 
-def _expand(value: Any, budget: Iterator[int], depth: int = 0) -> Any:
-    """Fill in ${VARIABLES} after parsing, so that their content is never read as YAML."""
-    if next(budget, None) is None or depth > MAX_DEPTH:
-        raise ConfigError(f"over the limit of {MAX_VALUES:,} values or {MAX_DEPTH} levels; check its aliases")
-    if isinstance(value, dict):
-        return {str(k): _expand(v, budget, depth + 1) for k, v in value.items() if v is not None}
-    if isinstance(value, list):
-        return [_expand(item, budget, depth + 1) for item in value]
-    return _VARIABLE.sub(_from_environment, value) if isinstance(value, str) else value
+class _Expansion:
+    """Fills in ${VARIABLES} after parsing, so that their content is never read as YAML."""
 
+    def __init__(self) -> None:
+        self._count = 0
+        self._used: dict[str, str] = {}
 
-def _from_environment(match: re.Match[str]) -> str:
-    escaped, name, default = match.groups()
-    if escaped:
-        return match[0][1:]
-    if value := os.environ.get(name):
-        remember(value)
+    def of(self, value: Any, keys: tuple[str, ...] = ()) -> Any:
+        self._count += 1
+        if self._count > MAX_VALUES or len(keys) > MAX_DEPTH:
+            raise ConfigError(
+                f"over the limit of {MAX_VALUES:,} values or {MAX_DEPTH} levels; check its aliases"
+            )
+        if isinstance(value, dict):
+            return {str(k): self.of(v, (*keys, str(k))) for k, v in value.items() if v is not None}
+        if isinstance(value, list):
+            return [self.of(item, (*keys, "")) for item in value]
+        if isinstance(value, str):
+            return _VARIABLE.sub(lambda match: self._variable(match, keys), value)
         return value
-    if default is None:
-        raise ConfigError(
-            f"the environment variable {name} is not set; export it, or write ${{{name}:-default}}"
-        )
-    return default
+
+    def undone(self, message: str) -> str:
+        """A value under the wrong key may be a secret too, so a fault names its variable."""
+        for name, value in self._used.items():
+            spelling = re.escape(repr(value)[1:-1])
+            message = re.sub(rf"(?<![\w\[]){spelling}(?!\w)(?=.*['\"])", f"${{{name}}}", message)
+        return message
+
+    def _variable(self, match: re.Match[str], keys: tuple[str, ...]) -> str:
+        escaped, name, default = match.groups()
+        if escaped:
+            return match[0][1:]
+        if not (value := os.environ.get(name)):
+            if default is None:
+                raise ConfigError(
+                    f"the environment variable {name} is not set; set it, or write ${{{name}:-default}}"
+                )
+            return default
+        if _SECRET_KEYS.intersection(keys) or _SECRET_NAME.search(name):
+            remember(value)
+        self._used[name] = value
+        return value

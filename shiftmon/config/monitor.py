@@ -13,6 +13,7 @@ from shiftmon.config.alerts import AlertSettings
 from shiftmon.config.sources import BaselineConfig, LabelsConfig, Reading, SourceConfig
 from shiftmon.config.values import CalendarLength, Duration, Names, Section, Time, Zone
 
+MAX_ROWS = 200_000
 _LONGEST_GRACE = timedelta(hours=6)
 _CRON_WORDS = {
     "@hourly": "0 * * * *",
@@ -59,11 +60,11 @@ class MonitorConfig(Reading, _BaselineOptions):
     start: Time | None = None
     grace: Duration = Field(default=None, validate_default=True)  # type: ignore[assignment]
     delay: Duration | None = Field(default=None, validate_default=True)
-    coverage: float = Field(default=0.0, ge=0, le=1)
-    """The least share of a window's rows that must have labels before it is mature."""
+    coverage: float | None = Field(default=None, ge=0, le=1)
+    """The least share of a window's rows that must have labels before it is mature. None follows the baseline."""
     revise_for: Duration = timedelta(days=30)
     min_rows: int = Field(default=0, ge=0)
-    max_rows: int = Field(default=200_000, ge=1000)
+    max_rows: int = Field(default=MAX_ROWS, ge=1000)
     segments: Names = Field(default=(), max_length=20)
     max_segments: int = Field(default=50, ge=1, le=1000)
     model: str | None = None
@@ -143,7 +144,7 @@ class MonitorConfig(Reading, _BaselineOptions):
     @field_validator("model")
     @classmethod
     def _registered_model(cls, model: str | None) -> str | None:
-        if model is not None and not re.fullmatch(r"models:/[^/@]+(@[\w-]+|/\w+)", model):
+        if model is not None and not re.fullmatch(r"models:/[^/@]+(@[\w-]+|/[0-9]+)", model):
             raise ValueError(f"{model!r} is not like models:/loans@champion or models:/loans/3")
         return model
 

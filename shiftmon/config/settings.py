@@ -9,7 +9,7 @@ from shiftmon.config.alerts import ChannelSettings, PrometheusSettings
 from shiftmon.config.faults import suggestion
 from shiftmon.config.monitor import MonitorConfig
 from shiftmon.config.service import ServiceSettings
-from shiftmon.config.values import Section
+from shiftmon.config.values import Section, anchored, anchored_url
 from shiftmon.errors import ConfigError
 
 MAX_MONITORS = 10_000
@@ -24,9 +24,7 @@ class MlflowSettings(Section):
     @field_validator("tracking_uri")
     @classmethod
     def _beside_the_file(cls, uri: str | None, info: ValidationInfo) -> str | None:
-        if uri and uri.startswith("sqlite:///"):
-            return f"sqlite:///{_folder(info) / uri.removeprefix('sqlite:///')}"
-        return uri or None
+        return anchored_url(uri, info) if uri else None
 
 
 class Config(ServiceSettings):
@@ -47,7 +45,7 @@ class Config(ServiceSettings):
     @field_validator("state_dir")
     @classmethod
     def _beside_the_file(cls, folder: Path, info: ValidationInfo) -> Path:
-        return _folder(info) / folder.expanduser()
+        return anchored(folder, info)
 
     @field_validator("monitors")
     @classmethod
@@ -59,7 +57,3 @@ class Config(ServiceSettings):
         if count > 1:
             raise ValueError(f"{count} monitors are named {name!r}; give each its own name")
         return monitors
-
-
-def _folder(info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", ""))

@@ -1,13 +1,11 @@
 """Where rows come from, and how their files are written."""
 
 import codecs
-import glob
-from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
-from shiftmon.config.values import CalendarLength, Duration, Names, Section, Time
+from shiftmon.config.values import CalendarLength, Duration, Names, Section, Time, anchored, anchored_url
 
 
 class Reading(Section):
@@ -24,12 +22,15 @@ class Reading(Section):
     time_format: str | None = None
     time_of_day: str | None = None
     """A column with the hour or the clock time, where `time` holds only the date."""
+    time_from: Literal["name", "modified"] | None = None
+    """For files without a time column: the date in each file's name, or its mtime."""
 
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
         try:
-            return name and "".encode(name).decode(name) + codecs.lookup(name).name
+            "".encode(name or "utf-8")  # fails for codecs that are not for text, too
+            return name and codecs.lookup(name).name
         except (LookupError, UnicodeError):
             raise ValueError(f"{name!r} is not a text encoding; try utf-8, cp1252 or utf-16") from None
 
@@ -78,8 +79,12 @@ class SourceConfig(Reading):
             return path
         if "://" in path:
             raise ValueError("give a local path or an s3:// address; a database goes under url")
-        folder = glob.escape(str((info.context or {}).get("folder", "")))
-        return str(folder / Path(path).expanduser())
+        return str(anchored(path, info))
+
+    @field_validator("url")
+    @classmethod
+    def _sqlite_beside_the_file(cls, url: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        return url and SecretStr(anchored_url(url.get_secret_value(), info))
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -13,6 +14,7 @@ from pydantic import (
     ConfigDict,
     PlainSerializer,
     PlainValidator,
+    ValidationInfo,
 )
 
 from shiftmon.errors import ConfigError
@@ -83,6 +85,16 @@ def parse_time(value: Any, zone: ZoneInfo | None) -> datetime:
     if not 1700 <= time.year <= 2250:
         raise ConfigError(f"{value!r} is out of range; give a time between the years 1700 and 2250")
     return time if time.tzinfo else time.replace(tzinfo=zone)
+
+
+def anchored(path: str | Path, info: ValidationInfo) -> Path:
+    """A relative path starts at the configuration's folder."""
+    return Path((info.context or {}).get("folder", ""), Path(path).expanduser())
+
+
+def anchored_url(url: str, info: ValidationInfo) -> str:
+    file = url.removeprefix("sqlite:///")
+    return url if file == url else f"sqlite:///{anchored(file, info)}"
 
 
 def _known_zone(name: str) -> str:

@@ -1,5 +1,6 @@
 """The folder that holds indexes of files and parsed copies. All of it can be made again."""
 
+import errno
 import hashlib
 import json
 import shutil
@@ -17,6 +18,15 @@ KEEP_UNUSED = timedelta(days=7)
 
 class Cache:
     def __init__(self, folder: Path) -> None:
+        try:
+            self._make(folder)
+        except OSError as error:
+            if error.errno not in (errno.EACCES, errno.EROFS, errno.EPERM):
+                raise
+            # A cluster's worker may have no right to the daemon's folder.
+            self._make(Path.home() / ".cache" / "shiftmon")
+
+    def _make(self, folder: Path) -> None:
         self.folder, self.copies = folder, folder / "copies"
         # It holds raw rows. With parents=True, the folders above would not get the mode.
         for each in (*reversed(folder.parents), folder, self.copies):

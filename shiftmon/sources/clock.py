@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pandas as pd
 import pyarrow as pa
 
-from shiftmon.columns.times import find_time_format, parse_times
+from shiftmon.columns.times import AmbiguousTimes, find_time_format, parse_times
 from shiftmon.config import Reading
 from shiftmon.errors import DataError
 from shiftmon.sources.roles import Roles
@@ -40,7 +40,7 @@ class Clock:
         if form is None and values.dtype.kind != "M" and values.notna().any():
             try:
                 form = self.found = find_time_format(values, column=self._column)
-            except DataError:
+            except AmbiguousTimes:
                 if hint := self.found or self._hint:
                     with suppress(DataError):
                         return self._in_format(values, hint)

@@ -3,33 +3,63 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
-from uuid import UUID
-from zoneinfo import ZoneInfo
+from uuid import UUID, uuid4
 
-import pandas as pd
 import pyarrow as pa
 import sqlalchemy as sa
 
-from shiftmon.columns.times import ISO, find_time_format
 from shiftmon.config import SourceConfig
 from shiftmon.errors import DataError, ShiftmonError
 from shiftmon.redaction import redact
+from shiftmon.sources.bounds import bounds_like
 from shiftmon.sources.cleaning import Cleaner, check_columns
-from shiftmon.sources.clock import Clock, instant, microseconds
+from shiftmon.sources.clock import Clock, microseconds
 from shiftmon.sources.decoding import column_of
-from shiftmon.sources.parts import Span
+from shiftmon.sources.engine import Engine
+from shiftmon.sources.parts import Part, Span, write_parts
 from shiftmon.sources.roles import Roles, spelt_as
 
-IDS_A_QUERY = 1000
+_IDS_A_QUERY = 1000
 """Oracle takes no more, and SQL Server about twice as many."""
 _CELLS_A_PIECE = 1_000_000
 _CONNECT_SECONDS = 10
-_PER_SECOND = {"epoch_s": 1, "epoch_ms": 10**3, "epoch_us": 10**6, "epoch_ns": 10**9}
-_DAY = timedelta(days=1)
+
+
+class DatabaseStore:
+    """A `Store` whose rows stream into scratch Parquet files, so that memory does not follow their number."""
+
+    def __init__(self, source: SourceConfig, roles: Roles) -> None:
+        self._source, self._roles = source, roles
+
+    def span(self) -> Span | None:
+        with open_database(self._source, self._roles) as database:
+            return database.span()
+
+    def count(self) -> tuple[int, int]:
+        with open_database(self._source, self._roles) as database:
+            return database.count()
+
+    def problems(self, span: Span | None = None) -> list[str]:
+        return []
+
+    def stamp(self, span: Span | None = None) -> None:
+        return None
+
+    def folders(self, span: Span | None) -> list[str]:
+        return []
+
+    def parts(self, span: Span | None, scratch: Path) -> list[Part]:
+        with open_database(self._source, self._roles) as database:
+            return list(write_parts(database.rows(span), scratch / uuid4().hex, self._roles.time))
+
+    def parts_with_ids(self, engine: Engine, keys: str, scratch: Path) -> list[Part]:
+        result = engine.execute(f"SELECT DISTINCT key FROM ({keys}) WHERE key IS NOT NULL")
+        batches = ([key for (key,) in rows] for rows in iter(lambda: result.fetchmany(_IDS_A_QUERY), []))
+        with open_database(self._source, self._roles) as database:
+            return list(write_parts(database.rows_with_ids(batches), scratch / uuid4().hex, self._roles.time))
 
 
 @contextmanager
@@ -66,11 +96,16 @@ class Database:
         instants = self._clock.instants(pa.chunked_array([_arrow(ends)]))
         return microseconds(instants.min()), microseconds(instants.max())
 
+    def count(self) -> tuple[int, int]:
+        dated = sa.func.count(self._column(self._roles.time))
+        rows, with_time = self._connection.execute(self._select(sa.func.count(), dated)).one()
+        return rows, rows - with_time
+
     def rows(self, span: Span | None = None, limit: int | None = None) -> Iterator[pa.Table]:
         """At least the rows within `span`. Where the column's type blurs the edges, there are a few more."""
         query = self._select().limit(limit)
         if span and (example := self._example(self._roles.time)) is not None:
-            low, high = self._bounds(span, example)
+            low, high = bounds_like(example, span, self._source, self._roles)
             time = self._column(self._roles.time)
             query = query.where(time >= low, time <= high)
         return self._tables([query], streamed=True)
@@ -94,35 +129,6 @@ class Database:
             return None
         column = self._column(name)
         return self._connection.scalar(self._select(column).where(column.is_not(None)).limit(1))
-
-    def _bounds(self, span: Span, example: Any) -> tuple[Any, Any]:
-        """The span, a little wider, in the type and spelling of the time column."""
-        slack = _DAY if self._source.time_of_day else timedelta()
-        low, high = instant(span[0]) - slack, instant(span[1] + 1)
-        if isinstance(example, datetime) and example.tzinfo:
-            return low, high
-        if isinstance(example, date):
-            zone = ZoneInfo(self._roles.timezone)
-            # Around a change of the clocks, the wall clock is not in order.
-            blur = timedelta(hours=0 if zone.key == "UTC" else 2)
-            low, high = (
-                (time.astimezone(zone) + by).replace(tzinfo=None) for time, by in ((low, -blur), (high, blur))
-            )
-            return (low, high) if isinstance(example, datetime) else (low.date(), high.date())
-        values = pd.Series([float(example) if isinstance(example, Decimal) else example])
-        form = self._source.time_format or find_time_format(values, column=str(self._roles.time))
-        if form in _PER_SECOND:
-            ends: Any = [
-                (int(time.timestamp()) + by) * _PER_SECOND[form] for time, by in ((low, -1), (high, 1))
-            ]
-        elif form == ISO or form.replace("-", "").replace("/", "").startswith(("%Y%m", "%Y.%m")):
-            # Text that begins with the date sorts by it, whatever offset follows.
-            form = "%Y-%m-%d"[: 5 if len(str(example)) == 7 else 8] if form == ISO else form
-            ends = [time.astimezone(UTC).strftime(form) for time in (low - _DAY, high + 2 * _DAY)]
-        else:
-            raise DataError(f"times such as {example!r} do not sort; cast them to a timestamp in a `query`")
-        kind = str if isinstance(example, str) else int
-        return kind(ends[0]), kind(ends[1])
 
     def _tables(self, queries: Iterable[sa.Select[Any]], *, streamed: bool) -> Iterator[pa.Table]:
         size = max(_CELLS_A_PIECE // max(len(self.columns), 8), 1)

@@ -59,7 +59,7 @@ def read_csv(path: str, compression: str | None, reading: Reading) -> Iterator[p
             yield _without_repeated_headers(pa.table(batch.columns, names=header))
     if faults:
         raise DataError(
-            f"line {faults[0].number} has {faults[0].actual_columns} fields and the header has {len(header)}; "
+            f"line {faults[0].number} has {faults[0].actual_columns} fields, and the header {len(header)}; "
             "the file may be cut short or have a footer, or it needs `delimiter` or `skip_rows`"
         )
 

@@ -16,8 +16,8 @@ from shiftmon.sources.engine import TIME, Engine, columns_of, connect
 from shiftmon.sources.labels import with_labels
 from shiftmon.sources.listing import NothingThere, list_files
 from shiftmon.sources.parts import Span, between, hull, select
-from shiftmon.sources.roles import Roles, calendar_folders, label_roles, live_roles, spelt_as
-from shiftmon.sources.rows import Limits, Rows, content_of
+from shiftmon.sources.roles import Limits, Roles, calendar_folders, label_roles, live_roles, spelt_as
+from shiftmon.sources.rows import Rows, content_of
 from shiftmon.sources.stores import Store, keys_of, store_for
 from shiftmon.sources.tables import some_files
 
@@ -66,7 +66,7 @@ class Feed:
         self._baseline_roles = live_roles(monitor, dated=False)
         self._baseline = store_for(monitor.baseline, self._baseline_roles, self._cache)
         self._baseline_joined = False
-        self._limits = Limits(monitor.max_rows, monitor.seed or 0, monitor.segments, monitor.max_segments)
+        self._limits = Limits(monitor.max_rows, monitor.seed or 0, monitor.segments)
 
     @property
     def problems(self) -> list[str]:
@@ -130,8 +130,8 @@ class Feed:
         known = self._cache.load(memo)
         # One mark holds for a baseline with labels of its own, and the other for one that is joined.
         marks = {False: self._baseline.stamp(), True: self._mark(self._baseline, None)}
-        for mark in known.keys() & marks.values():
-            return known[mark]
+        if digest := known.get(marks[False]) or known.get(marks[True]):
+            return digest
         with self.read_baseline(now) as rows:
             digest = rows.tally.digest
         if mark := marks[self._baseline_joined]:

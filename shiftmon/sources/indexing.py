@@ -49,7 +49,7 @@ def lacks_final_newline(file: File, source: SourceConfig) -> bool | None:
 def _as_it_is(
     file: File, parquet: pq.ParquetFile, source: SourceConfig, roles: Roles, clock: Clock
 ) -> Part | None:
-    schema, folders = parquet.schema_arrow, partition_of(file, source)
+    schema, folders = parquet.schema_arrow, partition_of(file, source, roles.time)
     plain = all(name and name == " ".join(name.split()) for name in schema.names)
     flat = not any(pa.types.is_nested(kind) for kind in schema.types)
     distinct = len({fold(name) for name in schema.names}) == len(schema) <= MAX_COLUMNS
@@ -62,8 +62,9 @@ def _as_it_is(
         for key, text in folders.items()
         if not spelt_as(key, schema.names)
     }
+    rows = parquet.metadata.num_rows
     if (time := spelt_as(roles.time, schema.names)) is None:
-        return Part(file.path, undated=parquet.metadata.num_rows, partition=partition)
+        return Part(file.path, rows, undated=rows, partition=partition)
     kind = schema.field(time).type
     if not (pa.types.is_timestamp(kind) or pa.types.is_date(kind)):
         return None
@@ -73,4 +74,4 @@ def _as_it_is(
         undated += batch[0].null_count
     instants = clock.instants(pa.chunked_array([pa.array(ends, kind)])).dropna()
     span = (microseconds(instants.min()), microseconds(instants.max())) if len(instants) else None
-    return Part(file.path, span, undated, getattr(kind, "tz", None) is None, partition)
+    return Part(file.path, rows, span, undated, getattr(kind, "tz", None) is None, partition)

@@ -1,8 +1,8 @@
 """The label join.
 
-Ids match as text, so 7, 7.0 and "7" are one id. Of an id's labels that have arrived, the latest counts: by the
-arrival column, then by the file's mtime and name, then by the line. An empty label never replaces one. Every
-live row comes out exactly once, with or without a label.
+Ids match as text, so 7, 7.0 and "7" are one id. Of an id's labels that have arrived, the latest counts: by
+the arrival column, then by the file's mtime and name, then by the line. An empty label never replaces one.
+Every live row comes out exactly once, with or without a label.
 """
 
 from datetime import datetime
@@ -53,8 +53,9 @@ def with_labels(engine: Engine, rows: str, labels: str, monitor: MonitorConfig, 
         choices[f"CASE WHEN {waited} THEN {literal(monitor.labels.absent)} END"] = "VARCHAR"
     alike = len(set(choices.values())) == 1
     values = list(choices) if alike else [_as_text(value, kind) for value, kind in choices.items()]
+    others = f"live.* EXCLUDE ({name(own)})" if own else "live.*"
     return f"""
-        SELECT live.* {f"EXCLUDE ({name(own)})" if own else ""}, coalesce({", ".join(values)}) AS {name(monitor.label)}
+        SELECT {others}, coalesce({", ".join(values)}) AS {name(monitor.label)}
         FROM ({rows}) live LEFT JOIN ({latest}) latest ON {live_key} = latest.key
     """
 

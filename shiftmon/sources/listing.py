@@ -7,6 +7,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -28,6 +29,7 @@ _FORMATS = {
     "json": "jsonl",
 }
 _SUFFIX = re.compile(r"\.(\w+?)(?:\.(gz|bz2|zst))?$")
+_DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_/]?([01]\d)(?:[-_/]?([0-3]\d))?(?!\d)")
 _UNFINISHED = (".tmp", ".part", ".partial", ".crc")
 
 
@@ -73,11 +75,20 @@ def format_of(file: File, source: SourceConfig) -> str:
     raise DataError("the name does not tell the format; set `format` to parquet, csv or jsonl")
 
 
-def partition_of(file: File, source: SourceConfig) -> dict[str, str]:
-    """Hive's key=value folders, below the part of the path that all the source's files share."""
+def partition_of(file: File, source: SourceConfig, time: str | None = None) -> dict[str, str]:
+    """Hive's key=value folders below the part of the path that all files share, and `time` by `time_from`."""
     shared = len(Path(re.split(r"[*?[]", source.path or "")[0] + "x").parts) - 1
     folders = (folder.partition("=") for folder in Path(file.path).parent.parts[shared:])
-    return {unquote(key): unquote(value) for key, equals, value in folders if key and equals}
+    values = {unquote(key): unquote(value) for key, equals, value in folders if key and equals}
+    return values | ({time: _time_of(file, source)} if time and source.time_from else {})
+
+
+def _time_of(file: File, source: SourceConfig) -> str:
+    if source.time_from == "modified":
+        return datetime.fromtimestamp(file.modified, UTC).isoformat()
+    if dates := _DATE_IN_NAME.findall(file.path):
+        return "-".join(part or "01" for part in dates[-1])
+    raise DataError("`time_from` is name, but the name has no date such as 2024-03-14; rename the file")
 
 
 @contextmanager

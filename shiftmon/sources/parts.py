@@ -4,7 +4,6 @@ import glob
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from itertools import groupby
 from pathlib import Path
 from uuid import uuid4
 
@@ -28,11 +27,12 @@ _ROW_GROUP_CELLS = 2_000_000
 @dataclass(frozen=True)
 class Part:
     path: str
+    rows: int
     span: Span | None = None
     undated: int = 0
     """Rows without a time."""
     naive: bool = False
-    """Its times are on the wall clock."""
+    """Its times have no zone."""
     partition: dict[str, int | float | bool | str | None] = field(default_factory=dict)
     """Columns that stand in the path, and not in the file."""
 
@@ -58,30 +58,30 @@ def write_parts(tables: Iterable[pa.Table], stem: Path, time: str | None) -> Ite
         pq.write_table(table, draft, row_group_size=rows, use_dictionary=False, store_schema=False)
         draft.replace(path)
         if time not in table.column_names:
-            yield Part(str(path), undated=len(table))
+            yield Part(str(path), len(table), undated=len(table))
             continue
         first, last = pc.min_max(table[time].cast(pa.int64())).as_py().values()
-        yield Part(str(path), None if first is None else (first, last), table[time].null_count)
+        yield Part(str(path), len(table), None if first is None else (first, last), table[time].null_count)
 
 
 def select(engine: Engine, parts: Sequence[Part], roles: Roles, span: Span | None = None) -> str:
     """A query for the parts' rows, with TIME in place of the time column, and with PLACE if `narrow`."""
-    numbered = sorted(enumerate(parts), key=lambda item: item[1].naive)
-    groups = groupby(numbered, key=lambda item: item[1].naive)
-    queries = [_select_alike(engine, dict(group), roles, span, naive=naive) for naive, group in groups]
+    alike: dict[object, dict[int, Part]] = {}
+    for number, part in enumerate(parts):
+        alike.setdefault((part.naive, *part.partition), {})[number] = part
+    queries = [_select_alike(engine, group, roles, span) for group in alike.values()]
     return " UNION ALL BY NAME ".join(f"({query})" for query in queries)
 
 
-def _select_alike(
-    engine: Engine, parts: dict[int, Part], roles: Roles, span: Span | None, *, naive: bool
-) -> str:
+def _select_alike(engine: Engine, parts: dict[int, Part], roles: Roles, span: Span | None) -> str:
+    naive = any(part.naive for part in parts.values())
     paths = ", ".join(literal(glob.escape(part.path)) for part in parts.values())
     # Without union_by_name the first file sets the types, and a later 1.6 is rounded to 2.
     options = "union_by_name = true, hive_partitioning = false"
     rows = f"FROM read_parquet([{paths}], {options})"
     if roles.narrow or any(part.partition for part in parts.values()):
         stored = f"read_parquet([{paths}], {options}, filename = '{_FILE}', file_row_number = {roles.narrow})"
-        rows = _with_partitions(stored, parts, columns_of(engine, rows), places=roles.narrow)
+        rows = _with_partitions(stored, parts, places=roles.narrow)
     if (time := spelt_as(roles.time, columns_of(engine, rows))) is None:
         return f"SELECT *, NULL::BIGINT AS {TIME} FROM ({rows}) WHERE {span is None}"
     local = naive and roles.timezone != "UTC"
@@ -95,13 +95,13 @@ def _select_alike(
     low, high = (
         f"{kind} '{t:%Y-%m-%d %H:%M:%S}'" for t in (instant(span[0]) - slack, instant(span[1]) + slack)
     )
-    return f"FROM ({query} WHERE {name(time)} BETWEEN {low} AND {high}) WHERE {TIME} BETWEEN {span[0]} AND {span[1]}"
+    near = f"{query} WHERE {name(time)} BETWEEN {low} AND {high}"
+    return f"FROM ({near}) WHERE {TIME} BETWEEN {span[0]} AND {span[1]}"
 
 
-def _with_partitions(stored: str, parts: dict[int, Part], columns: Iterable[str], *, places: bool) -> str:
+def _with_partitions(stored: str, parts: dict[int, Part], *, places: bool) -> str:
     """The stored rows beside the values in their paths."""
     keys = list(dict.fromkeys(key for part in parts.values() for key in part.partition))
-    inside = {key: column for key in keys if (column := spelt_as(key, columns))}
     # Text in any path makes the key text in all.
     text = {key for key in keys if any(isinstance(p.partition.get(key), str) for p in parts.values())}
     listed = ", ".join(
@@ -110,13 +110,8 @@ def _with_partitions(stored: str, parts: dict[int, Part], columns: Iterable[str]
         + ")"
         for number, part in parts.items()
     )
-    hidden = [_FILE, *inside.values(), *["file_row_number"] * places]
-    chosen = [f"stored.* EXCLUDE ({', '.join(map(name, hidden))})"]
-    for place, key in enumerate(keys, start=2):
-        value = f"paths.col{place}"
-        if key in inside:
-            value = f"coalesce(stored.{name(key)}::VARCHAR, {value}::VARCHAR)"
-        chosen.append(f"{value} AS {name(key)}")
-    if places:
-        chosen.append(f"(paths.col1::BIGINT << 40) + file_row_number AS {PLACE}")
-    return f"SELECT {', '.join(chosen)} FROM {stored} stored JOIN (VALUES {listed}) paths ON {name(_FILE)} = paths.col0"
+    chosen = [f"stored.* EXCLUDE ({name(_FILE)}{', file_row_number' * places})"]
+    chosen += [f"paths.col{place} AS {name(key)}" for place, key in enumerate(keys, start=2)]
+    chosen += [f"(paths.col1::BIGINT << 40) + file_row_number AS {PLACE}"] * places
+    joined = f"{stored} stored JOIN (VALUES {listed}) paths ON {name(_FILE)} = paths.col0"
+    return f"SELECT {', '.join(chosen)} FROM {joined}"

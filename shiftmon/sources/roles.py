@@ -31,6 +31,13 @@ class Roles:
         return present(self.time, self.id, self.label)
 
 
+@dataclass(frozen=True)
+class Limits:
+    max_rows: int
+    seed: int = 0
+    segments: tuple[str, ...] = ()
+
+
 def live_roles(monitor: MonitorConfig, *, dated: bool = True) -> Roles:
     """For the live source, or with `dated=False` for a baseline, which may do without times."""
     required = [("time", monitor.time), ("id", monitor.id if monitor.labels else None)] if dated else []

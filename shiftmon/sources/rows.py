@@ -1,7 +1,6 @@
 """The rows of one window or baseline, held by DuckDB until a sample of them is taken."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
@@ -10,23 +9,15 @@ import pyarrow as pa
 
 from shiftmon.columns.names import find_column, fold
 from shiftmon.columns.sampling import Sampling
-from shiftmon.errors import DataError
 from shiftmon.sources.cleaning import PANDAS_INDEX
 from shiftmon.sources.clock import instant
 from shiftmon.sources.digest import Tally, labelled, tally
 from shiftmon.sources.engine import OWN, TIME, Columns, Engine, columns_of, key_of, literal, name
-from shiftmon.sources.roles import Roles, sample_size, spelt_as
+from shiftmon.sources.roles import Limits, Roles, sample_size, spelt_as
 from shiftmon.sources.sampling import count_columns, draw
 
 NO_VALUE = "(missing)"
-
-
-@dataclass(frozen=True)
-class Limits:
-    max_rows: int = 200_000
-    seed: int = 0
-    segments: tuple[str, ...] = ()
-    max_segments: int = 50
+_MOST_SEGMENTS = 10_000
 
 
 class Rows:
@@ -51,19 +42,13 @@ class Rows:
         return None if last is None else instant(last)
 
     def segments(self) -> dict[str, int]:
-        """The number of rows in each segment, named `column=value`."""
+        """The number of rows in each segment, named `column=value`, largest first."""
         counts: dict[str, int] = {}
-        most = self._limits.max_segments
         for column in self._limits.segments if len(self._all) > 1 else ():
-            query = f"SELECT {self._segment_key(column)}, count(*) FROM ({self._query}) GROUP BY 1 ORDER BY 1"
-            found = self._engine.execute(f"{query} LIMIT {most + 1}").fetchall()
+            query = f"SELECT {self._segment_key(column)}, count(*) FROM ({self._query}) GROUP BY 1"
+            found = self._engine.execute(f"{query} ORDER BY 2 DESC, 1 LIMIT {_MOST_SEGMENTS}").fetchall()
             counts |= {f"{column}={value}": rows for value, rows in found}
-            if len(counts) > most:
-                raise DataError(
-                    f"with column {column!r} there are over {most} segments; "
-                    "choose a column with fewer values, or raise `max_segments`"
-                )
-        return counts
+        return dict(sorted(counts.items(), key=lambda item: -item[1]))
 
     def take(
         self,
@@ -99,7 +84,7 @@ class Rows:
     def _frame(self, table: pa.Table) -> pd.DataFrame:
         times = table[TIME.strip('"')].cast(pa.timestamp("us", "UTC"))
         table = table.drop_columns([TIME.strip('"')])
-        if self._roles.time and times.null_count < len(times):
+        if self._roles.time:
             table = table.add_column(0, self._roles.time, times)
         return table.to_pandas(date_as_object=False, split_blocks=True)
 

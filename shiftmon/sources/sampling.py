@@ -22,7 +22,7 @@ def draw(
 ) -> tuple[pa.Table, np.ndarray]:
     """About `size` rows, chosen by a hash of their content, and how many rows each stands for.
 
-    Rows that are equal share a hash, so their number is thinned by the rate, and rounded up or down by chance.
+    Equal rows share a hash, so their number is thinned by the rate, and rounded up or down by chance.
     Taking all or none of them would distort a table with few distinct rows.
     """
     stratum, counts = _strata(engine, rows, columns, label)
@@ -30,9 +30,10 @@ def draw(
     rate = " ".join(f"WHEN {literal(key)} THEN {literal(value)}" for key, value in rates.items())
     hashed = f"SELECT *, {row_hash(columns)} AS {name(_HASH)}, {stratum} AS {name(_STRATUM)} FROM ({rows})"
     chance = f"(hash(xor({name(_HASH)}, hash({seed}))) >> 11) / {2**53}"
+    copies = f"floor(sum(CASE {name(_STRATUM)} {rate} END) + {chance})::BIGINT"
     engine.execute(f"""
         CREATE OR REPLACE TEMP TABLE picks AS
-        SELECT {name(_HASH)}, floor(sum(CASE {name(_STRATUM)} {rate} END) + {chance})::BIGINT AS {name(_COPIES)}
+        SELECT {name(_HASH)}, {copies} AS {name(_COPIES)}
         FROM ({hashed}) GROUP BY 1 HAVING {name(_COPIES)} > 0
     """)
     picked = f"FROM ({hashed}) JOIN picks USING ({name(_HASH)})"
@@ -90,7 +91,8 @@ def _counts(column: str, kind: str, limits: Sequence[float] | None) -> str:
         return f"[{missing}, NULL, NULL]"
     low, high = (literal(float(limit)) for limit in limits)
     outside = f"isfinite({value}::DOUBLE) AND {value}::DOUBLE NOT BETWEEN {low} AND {high}"
-    return f"[{missing}, count(CASE WHEN isinf({value}::DOUBLE) THEN 1 END), count(CASE WHEN {outside} THEN 1 END)]"
+    infinite = f"isinf({value}::DOUBLE)"
+    return f"[{missing}, count(CASE WHEN {infinite} THEN 1 END), count(CASE WHEN {outside} THEN 1 END)]"
 
 
 def _levels(engine: Engine, rows: str, column: str, columns: Columns) -> dict[object, int] | None:

@@ -1,9 +1,7 @@
 """Files and databases behind one interface: each gives the Parquet parts that hold the rows asked for."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
-from uuid import uuid4
 
 from shiftmon.config import SourceConfig
 from shiftmon.errors import DataError
@@ -11,13 +9,16 @@ from shiftmon.sources.cache import Cache, fingerprint
 from shiftmon.sources.catalog import Catalog, Entry
 from shiftmon.sources.engine import Engine, columns_of, key_of, name
 from shiftmon.sources.listing import NothingThere, partition_of
-from shiftmon.sources.parts import Part, Span, hull, overlap, select, write_parts
+from shiftmon.sources.parts import Part, Span, hull, overlap, select
 from shiftmon.sources.roles import Roles, spelt_as
 
 
 class Store(Protocol):
     def span(self) -> Span | None:
         """The times of the first row and the last."""
+
+    def count(self) -> tuple[int, int]:
+        """All rows, and those without a time."""
 
     def problems(self, span: Span | None = None) -> list[str]:
         """What is wrong with the files that are known to hold rows of `span`, or with any file."""
@@ -36,7 +37,11 @@ class Store(Protocol):
 
 
 def store_for(source: SourceConfig, roles: Roles, cache: Cache) -> Store:
-    return DatabaseStore(source, roles) if source.url else FileStore(source, roles, cache)
+    if source.url is None:
+        return FileStore(source, roles, cache)
+    from shiftmon.sources.database import DatabaseStore  # a check of files need not wait for SQLAlchemy
+
+    return DatabaseStore(source, roles)
 
 
 class FileStore:
@@ -57,8 +62,9 @@ class FileStore:
             key for entry in self._entries(span) for key in partition_of(entry.file, self._catalog.source)
         ]
 
-    def undated(self) -> int:
-        return sum(part.undated for entry in self._entries(None) for part in entry.parts)
+    def count(self) -> tuple[int, int]:
+        parts = [part for entry in self._entries(None) for part in entry.parts]
+        return sum(part.rows for part in parts), sum(part.undated for part in parts)
 
     def parts(self, span: Span | None, scratch: Path) -> list[Part]:
         return [
@@ -95,46 +101,6 @@ class FileStore:
                 return []
             raise
         return entries if span is None else [entry for entry in entries if overlap(entry.span, span)]
-
-
-class DatabaseStore:
-    """SQLAlchemy is imported on first use, so that a check of files does not wait for it."""
-
-    def __init__(self, source: SourceConfig, roles: Roles) -> None:
-        self._source, self._roles = source, roles
-
-    def span(self) -> Span | None:
-        from shiftmon.sources.database import open_database
-
-        with open_database(self._source, self._roles) as database:
-            return database.span()
-
-    def problems(self, span: Span | None = None) -> list[str]:
-        return []
-
-    def stamp(self, span: Span | None = None) -> None:
-        return None
-
-    def folders(self, span: Span | None) -> list[str]:
-        return []
-
-    def parts(self, span: Span | None, scratch: Path) -> list[Part]:
-        from shiftmon.sources.database import open_database
-
-        with open_database(self._source, self._roles) as database:
-            return list(write_parts(database.rows(span), scratch / uuid4().hex, self._roles.time))
-
-    def parts_with_ids(self, engine: Engine, keys: str, scratch: Path) -> list[Part]:
-        from shiftmon.sources.database import IDS_A_QUERY, open_database
-
-        def batches() -> Iterator[list[str]]:
-            result = engine.execute(f"SELECT DISTINCT key FROM ({keys}) WHERE key IS NOT NULL")
-            while batch := result.fetchmany(IDS_A_QUERY):
-                yield [key for (key,) in batch]
-
-        with open_database(self._source, self._roles) as database:
-            tables = database.rows_with_ids(batches())
-            return list(write_parts(tables, scratch / uuid4().hex, self._roles.time))
 
 
 def keys_of(engine: Engine, rows: str, id: str) -> str:

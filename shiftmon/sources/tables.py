@@ -55,7 +55,7 @@ def file_tables(file: File, source: SourceConfig, roles: Roles, clock: Clock) ->
     with on_disk(file, source) as path:
         for table in decode(path, kind, file.compression, source):
             if table.num_columns:
-                yield cleaner.clean(table, partition_of(file, source))
+                yield cleaner.clean(table, partition_of(file, source, roles.time))
 
 
 def as_frame(tables: list[pa.Table], source: SourceConfig) -> "pd.DataFrame":
