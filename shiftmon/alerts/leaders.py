@@ -23,14 +23,16 @@ def leader(hot: Mapping[str | None, Signal]) -> str | None:
 
 
 def has_jumped(series: Series, since: datetime, start: datetime) -> bool:
-    """Whether the window at `start` lies clearly above the same segment's windows after `since`.
+    """Whether the segment was calm after `since`, and the window at `start` lies clearly above those windows.
 
     The window at `since` is left out: a change that began within it shows there only in part.
     """
     now = series.at(start).size
-    earlier = islice(series.measured(since, start, backwards=True), COMPARED_WINDOWS)
-    highs = [signal.size.high or 0.0 for record, signal in earlier if signal.size and record.start > since]
-    return now is not None and len(highs) >= 2 and (now.low or 0.0) > max(highs)
+    recent = islice(series.measured(since, start, backwards=True), COMPARED_WINDOWS)
+    earlier = [signal for record, signal in recent if record.start > since]
+    if now is None or len(earlier) < 2 or not any(signal.level == "calm" for signal in earlier):
+        return False
+    return all((now.low or 0.0) > (signal.size.high or 0.0) for signal in earlier if signal.size)
 
 
 def also_in(segments: Collection[str | None]) -> str:

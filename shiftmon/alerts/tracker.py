@@ -42,7 +42,7 @@ class Tracker:
             over = [i.id for i in self._incidents.values() if i.closed and i.closed < horizon]
             past += map(self._incidents.pop, over)
             self._open(start)
-            self._close(end)
+            self._close(horizon, end)
         self._withdraw()
         return [*past, *self._incidents.values()]
 
@@ -92,45 +92,38 @@ class Tracker:
         own = next(near, None) or self._create(segment, signal, start, lead.id)
         self._update(own, opened=min(own.opened, start), closed=lead.closed)
 
-    def _close(self, end: datetime) -> None:
-        for incident in [i for i in self._incidents.values() if i.closed is None and i.opened < end]:
-            calm = self._calm_run(incident, end)
+    def _close(self, horizon: datetime, end: datetime) -> None:
+        for incident in self._ongoing():
+            calm = self._calm_run(incident, max(incident.opened, horizon), end)
             if len(calm) < self._patience or self._incidents[incident.id].closed:
                 continue
-            # A corrected window in the middle of a told incident must not split it into two pages.
-            if any(record.looks > 1 for record in calm) and self._hot_from(incident, end):
+            if self._any_hot(self._followers(incident), calm[-1].start, end):
+                continue
+            # A corrected window in the middle of an incident must not split it into two pages.
+            if any(record.looks > 1 for record in calm) and self._any_hot([incident], end):
                 continue
             self._end(incident, calm[-1].start)
 
     def _withdraw(self) -> None:
         """Close at once an incident whose only window has been revised to calm."""
-        for incident in [
-            i for i in self._incidents.values() if i.closed is None and i.segment in self._series
-        ]:
-            first = list(islice(self._series[incident.segment].measured(incident.opened), 2))
-            if (
-                len(first) == 1
-                and first[0][0].start == incident.opened
-                and self._is_calm(incident, *first[0])
-            ):
+        for incident in self._ongoing():
+            first = islice(self._series[incident.segment].measured(incident.opened), 2)
+            only_calm = [(record.start, signal.level) for record, signal in first] == [
+                (incident.opened, "calm")
+            ]
+            if only_calm and not self._any_hot(self._followers(incident), incident.opened):
                 self._end(incident, incident.opened)
 
-    def _calm_run(self, incident: Incident, end: datetime) -> list[WindowRecord]:
+    def _calm_run(self, incident: Incident, first: datetime, end: datetime) -> list[WindowRecord]:
         """Up to `patience` calm windows that lead up to `end`, newest first."""
         run: list[WindowRecord] = []
-        if incident.segment not in self._series:
-            return run
-        for record, signal in self._series[incident.segment].measured(incident.opened, end, backwards=True):
-            if len(run) == self._patience or not self._is_calm(incident, record, signal):
+        for record, signal in self._series[incident.segment].measured(first, end, backwards=True):
+            if len(run) == self._patience or signal.level != "calm":
                 break
             # A window too small to rule out the shift that opened the incident says nothing about its end.
             if not (incident.nats and signal.size and (signal.size.high or 0.0) >= incident.nats):
                 run.append(record)
         return run
-
-    def _is_calm(self, incident: Incident, record: WindowRecord, signal: Signal) -> bool:
-        covered = (self._series.get(follower.segment) for follower in self._followers(incident))
-        return signal.level == "calm" and not any(s and s.at(record.start).level == "hot" for s in covered)
 
     def _settled(self, segment: str | None, first: datetime, last: datetime) -> bool:
         """Whether enough calm windows in a row lie between the two times to part two incidents."""
@@ -143,8 +136,13 @@ class Tracker:
                 return True
         return False
 
-    def _hot_from(self, incident: Incident, time: datetime) -> bool:
-        return any(signal.level == "hot" for _, signal in self._series[incident.segment].measured(time))
+    def _any_hot(self, incidents: Iterable[Incident], first: datetime, last: datetime | None = None) -> bool:
+        series = (self._series[each.segment] for each in incidents if each.segment in self._series)
+        return any(signal.level == "hot" for each in series for _, signal in each.measured(first, last))
+
+    def _ongoing(self) -> list[Incident]:
+        """The open incidents of segments that still have windows."""
+        return [i for i in self._incidents.values() if i.closed is None and i.segment in self._series]
 
     def _followers(self, lead: Incident) -> list[Incident]:
         return [incident for incident in self._incidents.values() if incident.covered_by == lead.id]

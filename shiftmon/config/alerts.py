@@ -4,20 +4,16 @@ import re
 from typing import Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
+from shiftmon.config.values import Section
 from shiftmon.records import Severity
 
 ChannelKind = Literal["webhook", "alertmanager", "apprise"]
 _KINDS: tuple[ChannelKind, ...] = ("webhook", "alertmanager", "apprise")
 
 
-class _Section(BaseModel):
-    # An input that fails validation may be a URL that holds a token.
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, allow_inf_nan=False)
-
-
-class AlertSettings(_Section):
+class AlertSettings(Section):
     """A monitor's `alerts`."""
 
     false_alarms_per_year: float = Field(default=1.0, gt=0, le=365)
@@ -26,7 +22,7 @@ class AlertSettings(_Section):
     """`low_ess` opens below this fraction."""
 
 
-class ChannelSettings(_Section):
+class ChannelSettings(Section):
     """One entry of `notify`."""
 
     webhook: SecretStr | None = None
@@ -65,7 +61,7 @@ class ChannelSettings(_Section):
         return headers
 
 
-class PrometheusSettings(_Section):
+class PrometheusSettings(Section):
     """Where /metrics, /healthz and /readyz are served."""
 
     listen: str = "127.0.0.1:9465"

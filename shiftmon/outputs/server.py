@@ -27,7 +27,7 @@ def serve_metrics(
         server = (_Server6 if ":" in host else _Server)((host, port), _Handler)
     except OSError as error:
         raise ConfigError(
-            f"prometheus.listen: cannot listen on {settings.listen} ({error.strerror}); choose another address"
+            f"prometheus.listen: cannot listen on {settings.listen} ({error.strerror}); choose another port"
         ) from None
     with server:
         server.set_app(_application(snapshot))
