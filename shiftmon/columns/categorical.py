@@ -1,0 +1,136 @@
+"""A categorical column: a code for each frequent level, one for the rare ones, and one for new ones."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from shiftmon.columns.keys import level_key
+from shiftmon.columns.names import fold
+from shiftmon.columns.tally import FEWEST_TO_NAME, OTHER, Side, Tally
+from shiftmon.columns.values import Levels
+from shiftmon.shift.findings import Condition
+from shiftmon.shift.sample import Array
+
+MOST_CODES = 254
+FEWEST_FOR_A_CODE = 5
+UNSEEN = "(unseen)"
+
+
+@dataclass(frozen=True)
+class CategoryColumn:
+    name: str
+    frequent: tuple[str, ...]
+    """In the order of their codes."""
+    rare: tuple[str, ...]
+    nameable: int
+    """How many of `frequent` have enough rows for a result to name them."""
+    rare_below: float
+    """A level that the baseline missed by chance would hardly have a larger share."""
+    baseline: Tally
+    kind: Literal["categorical"] = "categorical"
+
+    @property
+    def levels(self) -> int:
+        return len(self.frequent) + 2
+
+    @property
+    def bins(self) -> tuple[str, ...]:
+        return (*self.frequent[: self.nameable], *[OTHER] * (self.levels - 1 - self.nameable), UNSEEN)
+
+    @property
+    def constant(self) -> float | None:
+        """The code of every baseline row, if they all have the same."""
+        return 0.0 if len(self.frequent) + len(self.rare) == 1 and not self.baseline.missing else None
+
+    @staticmethod
+    def fit(name: str, levels: Levels, side: Side) -> tuple["CategoryColumn", Array]:
+        rows = levels.totals()
+        keys = sorted(rows, key=lambda key: (-rows[key], key.casefold(), key))
+        counts = np.array([rows[key] for key in keys], dtype=int)
+        least = _fewest_rows(counts)
+        kept = int(np.count_nonzero(counts >= least))
+        column = CategoryColumn(
+            name=name,
+            frequent=tuple(keys[:kept]),
+            rare=tuple(keys[kept:]),
+            nameable=int(np.count_nonzero(counts[:kept] >= FEWEST_TO_NAME)),
+            rare_below=3 * least / len(levels.codes),
+            baseline=Tally(np.zeros(0), 0.0),
+        )
+        row, tally = column._encode(levels, side)
+        return replace(column, baseline=tally), row
+
+    def read(self, values: pd.Series, side: Side) -> tuple[Array, Tally]:
+        """A window's column as float32 codes, and its tally."""
+        return self._encode(Levels(values.rename(self.name)), side)
+
+    def describe(self, condition: Condition) -> str:
+        """A comparison with a level, in the user's words."""
+        code, equal = int(condition.value), condition.relation == "=="
+        if code < self.nameable:
+            return f"{self.name} {'=' if equal else '≠'} {self.frequent[code]}"
+        return (
+            f"{self.name} is {'' if equal else 'not '}a {'new' if code == self.levels - 1 else 'rare'} level"
+        )
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return dict.fromkeys(self.rare, len(self.frequent)) | {key: i for i, key in enumerate(self.frequent)}
+
+    @cached_property
+    def _loose_codes(self) -> dict[str, int]:
+        return {_loosely(key): code for key, code in reversed(self._codes.items())}
+
+    def _code(self, key: str) -> int | None:
+        return self._codes[key] if key in self._codes else self._loose_codes.get(_loosely(key))
+
+    def _encode(self, levels: Levels, side: Side) -> tuple[Array, Tally]:
+        rows = levels.totals()
+        known = {key: self._code(key) for key in rows}
+        # Pooling is alike on both sides: an unseen level joins the rare ones, unless it is far from rare.
+        least = max(FEWEST_TO_NAME, self.rare_below * len(levels.codes))
+        new = sorted((k for k in rows if known[k] is None and rows[k] >= least), key=lambda k: (-rows[k], k))
+        codes = {key: self.levels - 2 if code is None else code for key, code in known.items()}
+        codes |= dict.fromkeys(new, self.levels - 1)
+        row = levels.spread([np.nan if key is None else codes[key] for key in levels.keys], np.float32)
+
+        totals = rows if side.weights is None else levels.totals(side.weights)
+        whole = max(len(row), 1) if side.weights is None else float(side.weights.sum())
+        cells = np.bincount(np.fromiter(codes.values(), int), list(totals.values()), self.levels) / whole
+        missing = max(round(1 - sum(totals.values()) / whole, 12), 0.0)
+        unseen = sum(total for key, total in totals.items() if known[key] is None) / whole
+        if exact := side.exact(self.name):
+            missing = exact.missing / side.rows
+            unseen = unseen if exact.levels is None else self._unseen_rows(exact.levels) / side.rows
+        respelled = sum(rows[key] for key in rows if known[key] is not None and key not in self._codes)
+        return row, Tally(cells, missing, unseen=unseen, new_levels=tuple(new), retyped=respelled >= least)
+
+    def _unseen_rows(self, counts: Mapping[object, int]) -> int:
+        keyed = ((level_key(value), count) for value, count in counts.items())
+        return sum(count for key, count in keyed if key is not None and self._code(key) is None)
+
+
+def _loosely(key: str) -> str:
+    """Without letter case, or the leading zeros that a code loses when it is read as a number."""
+    return key.lstrip("0") if key.isdigit() else fold(key)
+
+
+def _fewest_rows(counts: Array) -> int:
+    """The rows that a level needs for its own code, given all levels' counts in falling order.
+
+    Levels that pass a cut c by luck are rarer in any window, which would read as covariate shift. By Good and
+    Turing (1953), the share of rows that cross the cut is c·N_c / n, where N_c levels have c rows. So the cut
+    rises until that is under 1%.
+    """
+    if len(counts) <= 30:
+        return FEWEST_FOR_A_CODE
+    with_count = Counter(counts.tolist())
+    cut = max(FEWEST_FOR_A_CODE, int(counts[MOST_CODES]) + 1 if len(counts) > MOST_CODES else 0)
+    while cut * np.mean([with_count[c] for c in (cut - 1, cut, cut + 1)]) > 0.01 * counts.sum():
+        cut += 1
+    return cut

@@ -1,0 +1,71 @@
+"""The baseline's candidate columns become features, or are left out with a reason."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from shiftmon.columns.categorical import CategoryColumn
+from shiftmon.columns.numeric import NumberColumn, Source, days
+from shiftmon.columns.options import Options
+from shiftmon.columns.screening import FEWEST_VALUES, examples, mostly, screen_levels, screen_numbers
+from shiftmon.columns.tally import Side
+from shiftmon.columns.values import Levels, holds, numbers
+from shiftmon.errors import DataError
+from shiftmon.shift.sample import Array
+
+Column = NumberColumn | CategoryColumn
+
+MOST_TEXT_CODES = 64
+_PLAIN_NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[-+]?\d+)?|true|false", re.IGNORECASE)
+_WRITTEN_NUMBER = re.compile(r"[-+]?[$€£]?(0|[1-9]\d{0,2}([,.' ]?\d{3})*)([.,]\d+)? ?[%€]?")
+
+
+def fit_feature(name: str, values: pd.Series, options: Options, side: Side) -> tuple[Column, Array] | str:
+    """The column with its encoded values, or why it is left out. `features` and `categorical` overrule that."""
+    wanted = name in options.features or name in options.categorical
+    held = holds(values)
+    if held == "nested" and not wanted:
+        return "nested"
+    declared = name in options.categorical or isinstance(values.dtype, pd.CategoricalDtype)
+    if held == "numbers" and not declared:
+        return _fit_numbers(name, numbers(values), "numbers", wanted, side)
+    if held == "dates" and name not in options.categorical:
+        return _fit_numbers(name, days(values, name), "dates", wanted, side) if wanted else "date"
+    levels = Levels(values.rename(name))
+    if name not in options.categorical and (raw := _numbers_as_text(levels, declared)) is not None:
+        return _fit_numbers(name, raw, "text", wanted, side)
+    reason = None if name in options.categorical else screen_levels(levels)
+    if reason == "date" and wanted:
+        return _fit_numbers(name, days(values, name), "dates", wanted, side)
+    if reason and not wanted:
+        return reason
+    if not any(levels.keys):
+        return _fit_numbers(name, np.full(len(values), np.nan), "nothing", wanted, side)
+    return CategoryColumn.fit(name, levels, side)
+
+
+def _fit_numbers(
+    name: str, raw: Array, source: Source, wanted: bool, side: Side
+) -> tuple[Column, Array] | str:
+    column, ordered = NumberColumn.fit(name, raw, source, side)
+    reason = None if wanted else screen_numbers(name, raw, ordered)
+    return reason or (column, column.clipped(ordered))
+
+
+def _numbers_as_text(levels: Levels, declared: bool) -> Array | None:
+    """Text that spells amounts or booleans. A few whole numbers, or ones with leading zeros, are codes."""
+    some = examples(levels)
+    if {text.casefold() for text in some} == {"true", "false"}:
+        return levels.spread(levels.as_numbers()[0])
+    if declared or not (mostly(_PLAIN_NUMBER, some) or mostly(_WRITTEN_NUMBER, some)):
+        return None
+    parsed, unread = levels.as_numbers()
+    if unread and len(parsed) >= FEWEST_VALUES:
+        raise DataError(
+            f"Column {levels.name!r} looks like numbers, but holds text such as {min(unread)[:40]!r}. Read it "
+            "with the right decimal mark or missing-value code, or list it in `categorical` or `exclude`."
+        )
+    if unread or (len(parsed) <= MOST_TEXT_CODES and not (np.nan_to_num(parsed) % 1).any()):
+        return None
+    return levels.spread(parsed)

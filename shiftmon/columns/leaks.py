@@ -1,0 +1,75 @@
+"""Columns that give the label away. A merely strong predictor makes mistakes, or has close calls."""
+
+import numpy as np
+
+from shiftmon.shift.sample import Array
+
+FEWEST_ROWS = 20
+_GLANCE = 150
+
+
+def leaks(x: Array, levels: Array, y: Array, classes: int) -> Array:
+    """Which rows of x (features × rows) are the label in another form. `classes` is 0 for a continuous one."""
+    labelled = np.flatnonzero(~np.isnan(y))
+    found = np.zeros(len(x), bool)
+    if len(labelled) < FEWEST_ROWS:
+        return found
+    glance = _glance(y, labelled, classes)
+    for j in np.flatnonzero(_follows_label(x[:, glance], y[glance], classes) | (levels > 0)):
+        if classes:
+            found[j] = _decides_class(x[j, labelled], levels[j] > 0, y[labelled].astype(int))
+        elif not levels[j]:
+            found[j] = _is_monotone(x[j, labelled], y[labelled])
+    return found
+
+
+def _glance(y: Array, labelled: Array, classes: int) -> Array:
+    """A few shuffled rows, half of them outside the most frequent class."""
+    parts = [labelled]
+    if classes:
+        common = y[labelled] == np.bincount(y[labelled].astype(int)).argmax()
+        parts = [labelled[common], labelled[~common]]
+    rows = np.concatenate([part[:: len(part) // _GLANCE + 1] for part in parts])
+    return np.random.default_rng(0).permutation(rows)
+
+
+def _follows_label(x: Array, y: Array, classes: int) -> Array:
+    """A quick and lenient screen: sorting by a leak nearly sorts the label."""
+    steps = np.diff(y[np.argsort(x, axis=1)], axis=1)
+    if classes:
+        return np.count_nonzero(steps, axis=1) <= 2 * classes + 0.1 * len(y)
+    usual = np.abs(np.diff(y)).sum()
+    return np.abs(steps).sum(axis=1) <= 0.5 * usual
+
+
+def _decides_class(x: Array, categorical: bool, y: Array) -> bool:
+    """Whether the class can be read off the level, or off which of some far-apart clusters a number is in."""
+    uncommon = len(y) - np.bincount(y).max()
+    cells = np.nan_to_num(x + 1).astype(int) if categorical else _clusters(x)
+    width = y.max() + 1
+    table = np.bincount(cells * width + y, minlength=(cells.max() + 1) * width).reshape(-1, width)
+    mistakes = len(y) - table.max(axis=1).sum()
+    return bool(uncommon >= FEWEST_ROWS and mistakes <= 0.01 * uncommon)
+
+
+def _clusters(x: Array) -> Array:
+    """Cells for missing values, for a value that most rows share, and between wide empty stretches."""
+    values, counts = np.unique(x[~np.isnan(x)], return_counts=True)
+    if not len(values):
+        return np.zeros(len(x), int)
+    few = len(values) <= len(x) / 10 and len(values) <= 30 and counts.min() >= 5
+    cuts = values[1:] if few else values[1:][np.diff(values) > 0.1 * (values[-1] - values[0])]
+    usual = values[counts.argmax()] if counts.max() >= 0.2 * len(x) else np.nan
+    return np.where(np.isnan(x), 0, np.where(x == usual, 1, 2 + cuts.searchsorted(x, "right")))
+
+
+def _is_monotone(x: Array, y: Array) -> bool:
+    """Whether a number is the label in other units or rounded: it never puts two rows in the wrong order."""
+    present = ~np.isnan(x)
+    if present.mean() < 0.9 or len(np.unique(x)) < FEWEST_ROWS:
+        return False
+    for sign in (1, -1):
+        steps = np.diff(x[present][np.lexsort((sign * x[present], y[present]))]) * sign
+        if np.count_nonzero(steps < 0) <= 0.005 * np.count_nonzero(steps):
+            return True
+    return False

@@ -1,0 +1,129 @@
+"""Data quality, as notes. A fault is something that a pipeline does and a changing population does not."""
+
+from collections.abc import Iterator, Sequence
+from math import sqrt
+
+from shiftmon.columns.categorical import CategoryColumn
+from shiftmon.columns.features import Column
+from shiftmon.columns.label import Label
+from shiftmon.columns.names import fold, listing
+from shiftmon.columns.numeric import NumberColumn
+from shiftmon.columns.screening import REASONS
+from shiftmon.columns.spelling import percent
+from shiftmon.columns.tally import Tally
+from shiftmon.result import Note
+
+MATTERS = 0.01
+"""The share of rows from which unseen levels or far values are a fault."""
+MOST_EXTRA_NOTES = 20
+
+
+def baseline_notes(columns: Sequence[Column], left_out: dict[str, str], rows: int) -> Iterator[Note]:
+    for name, reason in sorted(left_out.items()):
+        overrule = "" if reason == "nested" else " List it in `features` to keep it."
+        yield Note(reason, name, f"{name!r} is left out, because it {REASONS[reason]}.{overrule}")
+    for column in columns if rows > 1 else ():
+        name = column.name
+        if column.baseline.missing == 1:
+            yield Note("all_null", name, f"{name!r} is null on every row of the baseline.")
+        elif column.constant is not None:
+            yield Note("constant", name, f"{name!r} has the same value on every row of the baseline.")
+        elif isinstance(column, CategoryColumn) and (pooled := column.baseline.cells[-2]) >= 0.05:
+            message = (
+                f"{len(column.rare):,} rare levels of {name!r} ({percent(pooled)} of rows) count as one."
+            )
+            yield Note("rare_levels", name, message)
+        if column.baseline.extreme:
+            yield _extreme(name, column.baseline, "baseline", rows, fault=False)
+
+
+def schema_notes(extra: list[str], unused: Sequence[str], ignored: list[str]) -> Iterator[Note]:
+    respelled = {fold(name) for name in unused} if extra else set()
+    extra = [name for name in extra if fold(name) not in respelled]
+    if len(extra) > MOST_EXTRA_NOTES:
+        yield Note("extra_column", None, f"{listing(extra)} are not in the baseline, and are ignored.")
+    else:
+        for name in extra:
+            yield Note("extra_column", name, f"{name!r} is not in the baseline, and is ignored.")
+    for name in ignored:
+        message = (
+            f"{name!r} never varied in the baseline, and differs on most of the window's rows. The shifts are "
+            "measured without it."
+        )
+        yield Note("constant_changed", name, message, fault=True)
+
+
+def column_notes(column: Column, window: Tally, baseline_rows: int, rows: int) -> Iterator[Note]:
+    """For a feature or a score."""
+    name, baseline = column.name, column.baseline
+
+    def rose(before: float, after: float) -> bool:
+        """By more than four standard errors, so that thousands of columns raise no false note."""
+        pooled = (before * baseline_rows + after * rows) / (baseline_rows + rows)
+        return after - before > 4 * sqrt(pooled * (1 - pooled) * (1 / max(baseline_rows, 1) + 1 / rows))
+
+    before, after = baseline.missing, window.missing
+    low, high = sorted((before, after))
+    if high - low >= min(0.1, max(MATTERS, low)) and (rose(before, after) or rose(1 - before, 1 - after)):
+        message = (
+            f"{name!r} is missing on {percent(after)} of rows, against {percent(before)} in the baseline."
+        )
+        yield Note("missing_values", name, message, fault=after - before >= 0.05)
+    if window.retyped:
+        change = "numbers arrive as text" if column.kind == "numeric" else "levels are spelled another way"
+        message = f"In {name!r}, the baseline's {change}. They are matched here, but may not be by the model."
+        yield Note("schema", name, message, fault=True)
+    if isinstance(column, NumberColumn):
+        yield from _number_notes(column, window, rows, rose(baseline.far, window.far), baseline_rows)
+    elif window.unseen:
+        # Some unseen levels are to be expected where the baseline has many rare ones.
+        chance = float(baseline.cells[-2])
+        fault = window.cells[-1] >= MATTERS or (
+            window.unseen >= chance + MATTERS and rose(chance, window.unseen)
+        )
+        named = f": {listing(level[:60] for level in window.new_levels)}" if window.new_levels else ""
+        message = (
+            f"{percent(window.unseen)} of rows have a level of {name!r} that the baseline never had{named}."
+        )
+        yield Note("unseen_levels", name, message, fault=bool(fault))
+
+
+def label_notes(label: Label, window: Tally, rows: int) -> Iterator[Note]:
+    name = label.name
+    if window.unseen:
+        message = f"{percent(window.unseen)} of rows have a class of {name!r} that the baseline never had."
+        yield Note("new_class", name, message, fault=window.unseen >= MATTERS)
+    if window.extreme:
+        yield _extreme(name, window, "window", rows, fault=window.extreme >= MATTERS / 10)
+
+
+def _number_notes(
+    column: NumberColumn, window: Tally, rows: int, beyond_chance: bool, baseline_rows: int
+) -> Iterator[Note]:
+    name = column.name
+    if window.extreme:
+        fault = window.extreme >= 2 * column.baseline.extreme + MATTERS / 10
+        yield _extreme(name, window, "window", rows, fault)
+    outside = (window.out_of_range or 0.0) - window.extreme
+    if outside >= MATTERS + 10 / max(baseline_rows, 1) and outside * rows >= 5:
+        # A constant has no range to be far from.
+        far = window.far >= MATTERS and beyond_chance and column.constant is None
+        remark = ", far enough to suggest another unit or a code for missing values" if far else ""
+        message = f"{percent(outside)} of rows have {name!r} outside the baseline's range{remark}."
+        yield Note("out_of_range", name, message, fault=far)
+    if window.stuck:
+        yield Note("stuck", name, f"{name!r} has one value on every row, unlike in the baseline.", fault=True)
+    if window.fresh >= 0.3:
+        message = (
+            f"{name!r} dates a row: the baseline repeats a fixed set of values, and {percent(window.fresh)} of "
+            "the window's rows lie between them. That can inflate covariate shift and shrink the ESS."
+        )
+        yield Note("dates_rows", name, message)
+
+
+def _extreme(name: str, tally: Tally, side: str, rows: int, fault: bool) -> Note:
+    count = max(round(tally.extreme * rows), 1)
+    values = "1 infinite or extreme value" if count == 1 else f"{count:,} infinite or extreme values"
+    return Note(
+        "extreme_values", name, f"{name!r} has {values} in the {side}, which cannot sway the figures.", fault
+    )

@@ -1,0 +1,103 @@
+"""Columns that are no features: counters, ids, dates and free text. Each alone tells two samples apart.
+
+Leaving out a real feature turns covariate shift into false concept shift, so every rule asks for more than
+many distinct values, and none looks at the order of the rows.
+"""
+
+import re
+
+import numpy as np
+
+from shiftmon.columns.ordered import Ordered, runs
+from shiftmon.columns.values import Levels
+from shiftmon.shift.sample import Array
+
+REASONS = {
+    "counter": "counts or identifies rows",
+    "identifier": "identifies rows",
+    "date": "holds dates",
+    "clock": "only rises, or only falls, with time",
+    "free_text": "holds free text",
+    "nested": "holds lists or records",
+    "label_leak": "gives the label away, which would hide every concept shift",
+}
+FEWEST_VALUES = 30
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_ID_WORDS = {"id", "uuid", "guid"}
+_TIME_WORDS = {"time", "timestamp", "ts", "epoch", "date", "datetime", "dt", "at"}
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    r"((19|20)\d\d([-/.])[01]?\d(\3[0-3]?\d)|(19|20)\d\d[-/][01]\d|[0-3]?\d([-/.])[0-3]?\d\6(19|20)\d\d"
+    rf"|[0-3]?\d/[0-3]?\d/\d\d|[0-3]\d[-.][0-3]\d[-.]\d\d|(\d\d?[- ])?{_MONTH}[- ](\d\d?,? )?\d{{2,4}})([ T,].*)?",
+    re.IGNORECASE,
+)
+_TOKEN = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12,}", re.IGNORECASE)
+
+
+def screen_numbers(name: str, raw: Array, ordered: Ordered) -> str | None:
+    """Why a numeric column is no feature, if it is none."""
+    if not ordered.distinct:
+        return None
+    last_word = ["", *_WORD.findall(name)][-1].lower()
+    if last_word in _TIME_WORDS and _looks_like_dates(raw[np.isfinite(raw)]):
+        return "date"
+    some = ordered.finite[:: len(ordered.finite) // 64 + 1]
+    if ordered.distinct < max(FEWEST_VALUES, len(ordered.finite) / 10) or (some % 1).any():
+        return None
+    values, counts = runs(np.sort(raw[np.isfinite(raw)]))
+    if last_word in _ID_WORDS and len(values) >= counts.sum() / 5:
+        return "counter"
+    return "counter" if _is_dealt_out(values, counts) else None
+
+
+def screen_levels(levels: Levels) -> str | None:
+    """Why a text column is no feature, if it is none."""
+    rows = np.count_nonzero(levels.codes >= 0)
+    some = examples(levels)
+    if mostly(_DATE, some):
+        return "date"
+    if len(levels.distinct) < FEWEST_VALUES:
+        return None
+    if len(levels.distinct) >= 0.2 * rows and np.mean([text.count(" ") for text in some]) >= 3:
+        return "free_text"
+    if len(levels.distinct) >= (0.2 if mostly(_TOKEN, some) else 0.97) * rows:
+        return "identifier"
+    return None
+
+
+def clocks(x: Array, time: Array) -> Array:
+    """Which rows of x (features × rows) move one way only as time passes. A drifting feature wobbles."""
+    order = np.argsort(time)
+    firsts = order[np.flatnonzero(np.diff(time[order], prepend=time.min() - 1))]
+    steps = np.diff(x[:, firsts[:: len(firsts) // 200 + 1]], axis=1)
+    rises, falls = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
+    return (rises + falls >= 16) & (np.minimum(rises, falls) <= 0.02 * (rises + falls))
+
+
+def examples(levels: Levels) -> list[str]:
+    """A few hundred of the distinct values."""
+    some = levels.distinct[:: len(levels.distinct) // 300 + 1].tolist()
+    return [text for value in some if (text := str(value).strip()[:200])]
+
+
+def mostly(pattern: re.Pattern[str], texts: list[str]) -> bool:
+    return bool(texts) and sum(pattern.fullmatch(text) is not None for text in texts) >= 0.9 * len(texts)
+
+
+def _looks_like_dates(values: Array) -> bool:
+    """Epoch seconds, milliseconds, microseconds or nanoseconds from 1995 to 2065, or days as 20240314."""
+    low, high = float(values.min()), float(values.max())
+    epoch = any(8e8 * unit <= low <= high <= 3e9 * unit for unit in (1, 1e3, 1e6, 1e9))
+    return epoch or 19000101 <= low <= high <= 21001231
+
+
+def _is_dealt_out(values: Array, counts: Array) -> bool:
+    """Whether whole numbers lie side by side yet never coincide, as numbers given out in turn do.
+
+    Measured amounts that lie as close together coincide about once for every two neighbours.
+    """
+    gaps = np.diff(values)
+    neighbours = np.count_nonzero(gaps == gaps.min())
+    coinciding = np.count_nonzero(counts != counts.min())
+    return bool(neighbours >= max(FEWEST_VALUES - 1, 0.04 * len(values)) and coinciding <= neighbours / 20)
