@@ -14,8 +14,8 @@ from shiftmon.records import Incident
 from shiftmon.result import Result
 
 # Their logs quote URLs, recipients and answers.
-logging.getLogger("apprise").propagate = False
-logging.getLogger("urllib3").setLevel(logging.ERROR)
+for _library in ("apprise", "urllib3"):
+    logging.getLogger(_library).setLevel(logging.CRITICAL)
 
 
 class Apprise(Channel):
