@@ -61,7 +61,7 @@ class MonitorConfig(Reading, _BaselineOptions):
     grace: Duration = Field(default=None, validate_default=True)  # type: ignore[assignment]
     delay: Duration | None = Field(default=None, validate_default=True)
     coverage: float | None = Field(default=None, ge=0, le=1)
-    """The least share of a window's rows that must have labels before it is mature. None follows the baseline."""
+    """The share of rows that must have labels for a window to be mature. None follows the baseline."""
     revise_for: Duration = timedelta(days=30)
     min_rows: int = Field(default=0, ge=0)
     max_rows: int = Field(default=MAX_ROWS, ge=1000)

@@ -53,13 +53,13 @@ class DatabaseStore:
 
     def parts(self, span: Span | None, scratch: Path) -> list[Part]:
         with open_database(self._source, self._roles) as database:
-            return list(write_parts(database.rows(span), scratch / uuid4().hex, self._roles.time))
+            return list(write_parts(database.rows(span), scratch / uuid4().hex, self._roles))
 
     def parts_with_ids(self, engine: Engine, keys: str, scratch: Path) -> list[Part]:
         result = engine.execute(f"SELECT DISTINCT key FROM ({keys}) WHERE key IS NOT NULL")
         batches = ([key for (key,) in rows] for rows in iter(lambda: result.fetchmany(_IDS_A_QUERY), []))
         with open_database(self._source, self._roles) as database:
-            return list(write_parts(database.rows_with_ids(batches), scratch / uuid4().hex, self._roles.time))
+            return list(write_parts(database.rows_with_ids(batches), scratch / uuid4().hex, self._roles))
 
 
 @contextmanager

@@ -42,6 +42,7 @@ def read_csv(path: str, compression: str | None, reading: Reading) -> Iterator[p
             faults.append(row)
         return "skip"
 
+    spaced = any(f'{delimiter} "' in line for line in head)
     places = [str(place) for place in range(len(header))]
     with pyarrow.csv.open_csv(
         pa.input_stream(path, compression),
@@ -52,11 +53,14 @@ def read_csv(path: str, compression: str | None, reading: Reading) -> Iterator[p
             block_size=_BLOCK_BYTES,
             use_threads=False,
         ),
-        pyarrow.csv.ParseOptions(delimiter, newlines_in_values=True, invalid_row_handler=keep_the_first),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=True, invalid_row_handler=keep_the_first
+        ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pa.string())),
     ) as reader:
         for batch in reader:
-            yield _without_repeated_headers(pa.table(batch.columns, names=header))
+            columns = [_unquoted(column) for column in batch.columns] if spaced else batch.columns
+            yield _without_repeated_headers(pa.table(columns, names=header))
     if faults:
         raise DataError(
             f"line {faults[0].number} has {faults[0].actual_columns} fields, and the header {len(header)}; "
@@ -87,6 +91,11 @@ def _header(head: list[str], delimiter: str, *, given: bool) -> tuple[list[str],
     usual = max(widths, key=lambda width: (widths[width], width), default=0)
     fullest = 0 if given else max((filled for row, _, filled in rows if len(row) == usual), default=0)
     return next(((row, line) for row, line, filled in rows if filled > fullest / 2), rows[0][:2])
+
+
+def _unquoted(column: pa.Array) -> pa.Array:
+    """Arrow takes a quote after a space for part of the value."""
+    return pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1")
 
 
 def _without_repeated_headers(table: pa.Table) -> pa.Table:

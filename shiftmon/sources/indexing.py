@@ -34,7 +34,7 @@ def parts_of(file: File, source: SourceConfig, roles: Roles, clock: Clock, stem:
         if part:
             yield part
             return
-    yield from write_parts(file_tables(file, source, roles, clock), stem, roles.time)
+    yield from write_parts(file_tables(file, source, roles, clock), stem, roles)
 
 
 def lacks_final_newline(file: File, source: SourceConfig) -> bool | None:

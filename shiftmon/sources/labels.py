@@ -14,6 +14,7 @@ from shiftmon.sources.engine import (
     Columns,
     Engine,
     columns_of,
+    is_number,
     is_whole,
     key_of,
     literal,
@@ -50,12 +51,11 @@ def with_labels(engine: Engine, rows: str, labels: str, monitor: MonitorConfig, 
         choices[value_of(f"live.{name(own)}", live[own])] = live[own]
     if monitor.labels.absent is not None and monitor.delay is not None:
         waited = f"coalesce(live.{TIME} <= {microseconds(now - monitor.delay)}, true)"
-        choices[f"CASE WHEN {waited} THEN {literal(monitor.labels.absent)} END"] = "VARCHAR"
-    alike = len(set(choices.values())) == 1
-    values = list(choices) if alike else [_as_text(value, kind) for value, kind in choices.items()]
+        absent, kind = _constant(monitor.labels.absent)
+        choices[f"CASE WHEN {waited} THEN {absent} END"] = kind
     others = f"live.* EXCLUDE ({name(own)})" if own else "live.*"
     return f"""
-        SELECT {others}, coalesce({", ".join(values)}) AS {name(monitor.label)}
+        SELECT {others}, coalesce({", ".join(_in_one_type(choices))}) AS {name(monitor.label)}
         FROM ({rows}) live LEFT JOIN ({latest}) latest ON {live_key} = latest.key
     """
 
@@ -63,10 +63,24 @@ def with_labels(engine: Engine, rows: str, labels: str, monitor: MonitorConfig, 
 def _listed_label(listed: Columns, monitor: MonitorConfig) -> tuple[str, str]:
     if column := spelt_as(monitor.label, listed):
         return value_of(name(column), listed[column]), listed[column]
-    return literal(monitor.positive or "1"), "VARCHAR"
+    return _constant(monitor.positive or "1")
+
+
+def _constant(text: str) -> tuple[str, str]:
+    kind = "BOOLEAN" if text.lower() in ("true", "false") else "BIGINT" if text in ("0", "1") else "VARCHAR"
+    return f"{literal(text)}::{kind}", kind
+
+
+def _in_one_type(values: Columns) -> list[str]:
+    """Labels of different types meet as numbers or else as text. Either way true and false are 1 and 0."""
+    kinds = set(values.values())
+    if len(kinds) == 1:
+        return list(values)
+    if all(is_number(kind) or kind == "BOOLEAN" for kind in kinds):
+        return [f"({value})::DOUBLE" for value in values]
+    return [_as_text(value, kind) for value, kind in values.items()]
 
 
 def _as_text(value: str, kind: str) -> str:
-    """Labels of different types meet as text, where true and false are 1 and 0."""
     text = key_of(value, kind)
     return f"CASE lower({text}) WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {text} END"

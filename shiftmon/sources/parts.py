@@ -20,6 +20,8 @@ Span = tuple[int, int]
 
 PLACE = f'"{OWN}place"'
 """Counts through the rows of all parts, in the order in which the parts were given."""
+TWIN = f" {OWN}twin"
+"""Follows a name that differs from another only in case, which DuckDB would take for the same."""
 _FILE = f"{OWN}file"
 _ROW_GROUP_CELLS = 2_000_000
 
@@ -50,18 +52,29 @@ def hull(spans: Iterable[Span | None]) -> Span | None:
     return (min(span[0] for span in known), max(span[1] for span in known)) if known else None
 
 
-def write_parts(tables: Iterable[pa.Table], stem: Path, time: str | None) -> Iterator[Part]:
+def write_parts(tables: Iterable[pa.Table], stem: Path, roles: Roles) -> Iterator[Part]:
     """Each cleaned table becomes a part. They may differ in their columns and types."""
     for number, table in enumerate(table for table in tables if table.num_columns):
         path, draft = Path(f"{stem}-{number}.parquet"), stem.with_name(f"{uuid4()}.tmp")
         rows = max(_ROW_GROUP_CELLS // max(table.num_columns, 32), 8192)
-        pq.write_table(table, draft, row_group_size=rows, use_dictionary=False, store_schema=False)
+        pq.write_table(
+            _without_twins(table, roles), draft, row_group_size=rows, use_dictionary=False, store_schema=False
+        )
         draft.replace(path)
-        if time not in table.column_names:
+        if (time := roles.time) not in table.column_names:
             yield Part(str(path), len(table), undated=len(table))
             continue
         first, last = pc.min_max(table[time].cast(pa.int64())).as_py().values()
         yield Part(str(path), len(table), None if first is None else (first, last), table[time].null_count)
+
+
+def _without_twins(table: pa.Table, roles: Roles) -> pa.Table:
+    names = table.column_names
+    by_rank = sorted(names, key=lambda column: (column in (*roles.keys, *roles.codes), column))
+    keeper = {column.lower(): column for column in by_rank}
+    return table.rename_columns(
+        [c if keeper[c.lower()] == c else f"{c}{TWIN}{c.encode().hex()}" for c in names]
+    )
 
 
 def select(engine: Engine, parts: Sequence[Part], roles: Roles, span: Span | None = None) -> str:

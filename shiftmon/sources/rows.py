@@ -13,6 +13,7 @@ from shiftmon.sources.cleaning import PANDAS_INDEX
 from shiftmon.sources.clock import instant
 from shiftmon.sources.digest import Tally, labelled, tally
 from shiftmon.sources.engine import OWN, TIME, Columns, Engine, columns_of, key_of, literal, name
+from shiftmon.sources.parts import TWIN
 from shiftmon.sources.roles import Limits, Roles, sample_size, spelt_as
 from shiftmon.sources.sampling import count_columns, draw
 
@@ -66,7 +67,7 @@ class Rows:
         rows, with_label = self._engine.execute(counts).fetchall()[0]
         size = sample_size(self._limits.max_rows, len(columns))
         if rows <= size:
-            return self._frame(self._engine.execute(query).to_arrow_table()), None
+            return self._frame(self._engine.sql(query).to_arrow_table()), None
         table, weights = draw(self._engine, query, columns, self._label, size, self._limits.seed)
         quality = count_columns(self._engine, query, columns, ranges, categories)
         return self._frame(table), Sampling(weights, rows, with_label, quality)
@@ -84,6 +85,7 @@ class Rows:
     def _frame(self, table: pa.Table) -> pd.DataFrame:
         times = table[TIME.strip('"')].cast(pa.timestamp("us", "UTC"))
         table = table.drop_columns([TIME.strip('"')])
+        table = table.rename_columns([column.partition(TWIN)[0] for column in table.column_names])
         if self._roles.time:
             table = table.add_column(0, self._roles.time, times)
         return table.to_pandas(date_as_object=False, split_blocks=True)

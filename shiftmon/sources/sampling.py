@@ -37,7 +37,7 @@ def draw(
         FROM ({hashed}) GROUP BY 1 HAVING {name(_COPIES)} > 0
     """)
     picked = f"FROM ({hashed}) JOIN picks USING ({name(_HASH)})"
-    table = engine.execute(f"SELECT DISTINCT ON ({name(_HASH)}) * {picked}").to_arrow_table()
+    table = engine.sql(f"SELECT DISTINCT ON ({name(_HASH)}) * {picked}").to_arrow_table()
     order = np.argsort(table[_HASH].to_numpy())
     table = table.take(np.repeat(order, table[_COPIES].to_numpy()[order]))
     keys, places, kept = np.unique(table[_STRATUM].to_numpy(), return_inverse=True, return_counts=True)

@@ -25,12 +25,11 @@ def source_at(path: str | PathLike[str], reading: Reading | None = None) -> Sour
 
 
 def read_table(
-    path: str | PathLike[str], reading: Reading | None = None, **roles: str | None
+    path: str | PathLike[str], reading: Reading | None = None, roles: Roles | None = None
 ) -> "pd.DataFrame":
-    """Every row of a file, folder or glob. `roles` may name the `id`, `time`, `label` and `timezone`."""
+    """Every row of a file, folder or glob."""
     source = source_at(path, reading)
-    given = Roles(**{role: name for role, name in roles.items() if name})  # type: ignore[arg-type]
-    return as_frame(list(source_tables(source, given)), source)
+    return as_frame(list(source_tables(source, roles or Roles())), source)
 
 
 def source_tables(source: SourceConfig, roles: Roles) -> Iterator[pa.Table]:

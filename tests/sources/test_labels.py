@@ -1,0 +1,108 @@
+import os
+import tempfile
+from datetime import timedelta
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from shiftmon.errors import DataError
+from tests.sources.feeds import NOW, day, feed_in, hourly, rows_of, write
+
+LIVE = hourly(1)[:4].drop(columns="y")
+
+
+def joined(folder, now=NOW, **labels):
+    feed = feed_in(folder, id="id", label="y", labels={"path": "labels", **labels})
+    frame = rows_of(feed, day(1), now)
+    assert feed.survey([day(1)], now)[0].labelled == (frame.y.count() if "y" in frame else 0)
+    return [None if pd.isna(y) else y for y in frame.get("y", [None] * len(frame))]
+
+
+def write_labels(folder, name, content, mtime):
+    os.utime(write(folder / "labels" / name, content), (mtime, mtime))
+
+
+@settings(max_examples=15)
+@given(
+    ids=st.lists(st.integers(5, 14), min_size=1, max_size=8),
+    files=st.lists(
+        st.lists(st.tuples(st.integers(3, 16), st.sampled_from([0, 1, None])), max_size=9), max_size=3
+    ),
+    kinds=st.lists(st.sampled_from([int, float, str]), min_size=4, max_size=4),
+)
+def test_each_row_comes_out_once_with_its_latest_label(ids, files, kinds):
+    latest = {id: y for file in files for id, y in file if y is not None}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write(
+            folder / "live/a.parquet", pd.DataFrame({"at": day(1).start, "id": map(kinds[3], ids), "n": ids})
+        )
+        for number, file in enumerate(files):
+            labels = pd.DataFrame([(kinds[number](id), y) for id, y in file], columns=["id", "y"])
+            write_labels(folder, f"{9 - number}.{['parquet', 'csv'][number % 2]}", labels, number)
+        frame = rows_of(feed_in(folder, id="id", label="y", labels="labels"), day(1), by="n")
+    assert frame.n.tolist() == sorted(ids)
+    assert [None if pd.isna(y) else y for y in frame.get("y", [None] * len(ids))] == [
+        *map(latest.get, sorted(ids))
+    ]
+
+
+def test_long_ids_match_exactly(tmp_path):
+    write(tmp_path / "live/a.parquet", LIVE.assign(id=LIVE.id + 2**60))
+    write(tmp_path / "labels/a.csv", f"ID,Y\n{2**60 + 1},1\n,0\nunknown,0\n")
+    assert joined(tmp_path) == [None, 1, None, None]
+
+
+def test_labels_count_from_their_arrival(tmp_path):
+    write(tmp_path / "live/a.csv", LIVE)
+    write(tmp_path / "labels/a.csv", "id,y,seen\n0,1,2024-03-20\n0,0,2024-03-10\n1,1,2024-03-15\n2,0,\n")
+    assert joined(tmp_path, day(5).start, arrived="seen") == [None, None, 0, None]
+    assert joined(tmp_path, day(15).start, arrived="seen") == [0, 1, 0, None]
+    assert joined(tmp_path, day(25).start, arrived="seen") == [1, 1, 0, None]
+
+
+@pytest.mark.parametrize("events", ["id,y\n1,1\n", "id,y\n1,true\n", "id,amount\n1,9.5\n1,3\n", "id\n1\n"])
+def test_rows_without_an_event_get_their_label_after_the_delay(tmp_path, events):
+    write(tmp_path / "live/a.csv", LIVE)
+    assert joined(tmp_path, absent="0", delay="10d") == [None] * 4
+    write(tmp_path / "labels/a.csv", events)
+    assert joined(tmp_path, day(5).start, absent="0", delay="10d") == [None, 1, None, None]
+    assert joined(tmp_path, day(1).end + timedelta(days=10), absent="0", delay="10d") == [0, 1, 0, 0]
+
+
+def test_a_listed_label_overrides_the_rows_own(tmp_path):
+    write(tmp_path / "live/a.parquet", LIVE.assign(y=[0.0, 0.0, None, None]))
+    write(tmp_path / "labels/a.csv", "id,y\n1,1\n2,1\n")
+    assert joined(tmp_path) == [0, 1, 1, None]
+
+
+def test_half_a_label_file_gives_no_result(tmp_path):
+    write(tmp_path / "live/a.csv", LIVE)
+    write(tmp_path / "labels/a.csv", "id,y\n0,1\n")
+    write(tmp_path / "labels/b.csv", "id,y\n1,0\n2")
+    with pytest.raises(DataError, match=r"b\.csv: line 3"):
+        joined(tmp_path)
+
+
+def test_label_files_of_other_ids_are_not_opened_again(tmp_path):
+    write(tmp_path / "live/a.csv", LIVE)
+    write_labels(tmp_path, "old.parquet", pd.DataFrame({"id": [10, 20], "y": [1, 1]}), 1)
+    write_labels(tmp_path, "new.parquet", pd.DataFrame({"id": [3], "y": [1]}), 2)
+    assert joined(tmp_path) == [None, None, None, 1]
+    write_labels(tmp_path, "old.parquet", b"x" * (tmp_path / "labels/old.parquet").stat().st_size, 1)
+    write_labels(tmp_path, "fix.parquet", pd.DataFrame({"id": [3], "y": [0]}), 3)
+    assert joined(tmp_path) == [None, None, None, 0]
+
+
+def test_a_baseline_without_labels_takes_them_from_the_label_source(tmp_path):
+    write(tmp_path / "baseline.csv", LIVE)
+    marks = set()
+    for labels in ("id,y\n0,1\n", "id,y\n0,1\n99,1\n", "id,y\n0,1\n1,0\n"):
+        write(tmp_path / "labels/a.csv", labels)
+        feed = feed_in(tmp_path, id="id", label="y", labels="labels")
+        marks.add(feed.baseline_stamp(NOW))
+    with feed.read_baseline(NOW) as rows:
+        assert (rows.tally.rows, rows.tally.labelled, len(marks)) == (4, 2, 2)
