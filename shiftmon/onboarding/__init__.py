@@ -1,0 +1,1 @@
+"""What comes before the daemon: proposing a configuration, and trying one out."""

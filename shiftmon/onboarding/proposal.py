@@ -1,0 +1,131 @@
+"""The settings of a first monitor, from a look at the user's data."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from shiftmon.columns.encoder import Encoder
+from shiftmon.columns.options import Options
+from shiftmon.config import MonitorConfig, SourceConfig
+from shiftmon.config.faults import checked
+from shiftmon.config.values import parse_period
+from shiftmon.errors import DataError
+from shiftmon.monitor.windows import Calendar
+from shiftmon.onboarding import guessing
+from shiftmon.sources.cache import Cache
+from shiftmon.sources.clock import instant
+from shiftmon.sources.roles import Roles
+from shiftmon.sources.stores import store_for
+from shiftmon.sources.tables import as_frame, source_tables
+
+SAMPLE_ROWS = 50_000
+_WINDOWS = ("1h", "1d", "1w", "1mo", "3mo")
+_ROWS_A_WINDOW = 500
+_FEWEST_WINDOWS = 4
+_MOST_WINDOWS = 400
+_BASELINE_SHARE = 1 / 3
+
+
+@dataclass(frozen=True)
+class Proposal:
+    source: SourceConfig
+    options: dict[str, Any]
+    """The options of `Baseline`: those that the user gave, and those proposed."""
+    window: str
+    baseline_end: datetime | None
+    """None where the data covers too little time to hold both a baseline and windows."""
+    left_out: dict[str, str]
+    """The reason for each column that cannot be a feature."""
+    segments: list[str]
+
+
+def sample_of(source: SourceConfig, roles: Roles) -> pd.DataFrame:
+    if source.url:
+        from shiftmon.sources.database import open_database
+
+        with open_database(source, roles) as database:
+            return as_frame(list(database.rows(limit=SAMPLE_ROWS)), source)
+    tables, rows = [], 0
+    for table in islice(source_tables(source, roles), 1000):
+        tables.append(table.slice(0, SAMPLE_ROWS - rows))
+        if (rows := rows + len(table)) >= SAMPLE_ROWS:
+            break
+    return as_frame(tables, source)
+
+
+def propose(source: SourceConfig, roles: Roles, given: dict[str, Any], window: str | None = None) -> Proposal:
+    """`given` holds the options that the user has chosen already."""
+    source, roles = _dated(source, roles)
+    frame = sample_of(source, roles)
+    if frame.empty:
+        raise DataError(f"{source.describe()}: it has no rows; give a sample of the model's data")
+    options = _with_roles(frame, {**given, "time": roles.time})
+    encoder, _ = Encoder.fit(frame, Options.of(**options))
+    first, last, rows = _extent(source, roles)
+    window = window or _window(frame[roles.time], last - first, rows)
+    outline = {"name": "new", "baseline": "-", "live": "-", "time": "-", "timezone": roles.timezone}
+    calendar = Calendar(checked(MonitorConfig, outline | {"window": window}))
+    end = calendar.after(calendar.containing(first + (last - first) * _BASELINE_SHARE)).start
+    segments = guessing.few_valued(frame[list(encoder.features)])
+    return Proposal(source, options, window, end if end <= last else None, encoder.left_out, segments)
+
+
+def _dated(source: SourceConfig, roles: Roles) -> tuple[SourceConfig, Roles]:
+    """The source and its roles, with the time column and the clock column that it may need."""
+    time = roles.time or ("time_of_file" if source.time_from else None)
+    time = time or guessing.guess_time(sample_of(source, roles), source.time_format)
+    if time is None:
+        raise DataError(
+            f"{source.describe()}: no column holds dates or times; name one with --time, "
+            "or date the rows by their file with --time-from name or --time-from modified"
+        )
+    roles = replace(roles, time=time, required=(("time", time),))
+    if not (source.time_of_day or source.time_from):
+        clock = guessing.guess_time_of_day(sample_of(source, roles), time, roles.timezone)
+        source = source.model_copy(update={"time_of_day": clock})
+    return source, roles
+
+
+def _with_roles(frame: pd.DataFrame, given: dict[str, Any]) -> dict[str, Any]:
+    options = dict(given)
+
+    def free() -> pd.DataFrame:
+        taken = [options.get(role) for role in ("time", "id", "group", "label")]
+        taken += [name for role in ("score", "exclude", "features") for name in options.get(role) or ()]
+        return frame.drop(columns=taken, errors="ignore")
+
+    options["id"] = options.get("id") or guessing.guess_id(free())
+    options["group"] = options.get("group") or guessing.guess_group(free())
+    if not options.get("score") and (score := guessing.guess_score(free())):
+        options["score"] = [score]
+    scores = frame.get(options["score"][0]) if options.get("score") else None
+    options["label"] = options.get("label") or guessing.guess_label(free(), scores)
+    return {option: value for option, value in options.items() if value is not None}
+
+
+def _extent(source: SourceConfig, roles: Roles) -> tuple[datetime, datetime, int]:
+    with TemporaryDirectory(prefix="shiftmon-") as folder:
+        store = store_for(source, roles, Cache(Path(folder)))
+        if problems := store.problems():
+            raise DataError(problems[0])
+        if (span := store.span()) is None:
+            raise DataError(f"{source.describe()}: column {roles.time!r} is empty; name another with --time")
+        return instant(span[0]), instant(span[1]), store.count()[0]
+
+
+def _window(times: pd.Series, span: timedelta, rows: int) -> str:
+    """The shortest with enough rows, of those that are no finer than the times and leave a few windows."""
+    steps = times.dropna().drop_duplicates().sort_values().diff().dropna()
+    finest = steps.median() * 0.9 if len(steps) else timedelta()
+    lengths = {name: parse_period(name).length for name in _WINDOWS}
+    coarse = [name for name, length in lengths.items() if length >= finest] or [_WINDOWS[-1]]
+    fitting = [name for name in coarse if span / lengths[name] >= _FEWEST_WINDOWS]
+    for name in fitting:
+        if span / lengths[name] <= min(rows / _ROWS_A_WINDOW, _MOST_WINDOWS):
+            return name
+    return fitting[-1] if fitting else next(name for name in coarse if name != "1h")
