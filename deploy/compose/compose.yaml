@@ -38,6 +38,8 @@ services:
       # MLflow answers 403 to any other Host header.
       MLFLOW_SERVER_ALLOWED_HOSTS: mlflow:5000,localhost:5000,127.0.0.1:5000
       MLFLOW_MODEL_CATALOG_URI: ""
+      # Its job runners, which shiftmon does not use, are nine more processes.
+      MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
     healthcheck:
       test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 5000))"]
     ports: ["127.0.0.1:5000:5000"]
