@@ -183,6 +183,15 @@ class Result:
             Path(path).write_text(page, encoding="utf-8")
         return page
 
+    def __repr__(self) -> str:
+        shifts = {"covariate": self.covariate, "concept": self.concept, "ess": self.ess}
+        figures = (
+            f"{name}={s.status if s.value is None else format(s.value, '.3g')}" for name, s in shifts.items()
+        )
+        return (
+            f"Result({self.verdict}, {', '.join(figures)}, rows={self.rows.window}, notes={len(self.notes)})"
+        )
+
     def _repr_html_(self) -> str:
         from shiftmon.outputs.report import notebook_view
 

@@ -15,7 +15,6 @@ from shiftmon.result import Note
 
 MATTERS = 0.01
 """The share of rows from which unseen levels or far values are a fault."""
-MOST_EXTRA_NOTES = 20
 
 
 def baseline_notes(columns: Sequence[Column], left_out: dict[str, str], rows: int) -> Iterator[Note]:
@@ -39,11 +38,8 @@ def baseline_notes(columns: Sequence[Column], left_out: dict[str, str], rows: in
 
 def schema_notes(extra: list[str], unused: Sequence[str], ignored: list[str]) -> Iterator[Note]:
     respelled = {fold(name) for name in unused} if extra else set()
-    extra = [name for name in extra if fold(name) not in respelled]
-    if len(extra) > MOST_EXTRA_NOTES:
-        yield Note("extra_column", None, f"{listing(extra)} are not in the baseline, and are ignored.")
-    else:
-        for name in extra:
+    for name in extra:
+        if fold(name) not in respelled:
             yield Note("extra_column", name, f"{name!r} is not in the baseline, and is ignored.")
     for name in ignored:
         message = (

@@ -1,0 +1,89 @@
+"""Notes on the window as a whole, and the order in which all notes are given."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from shiftmon.columns.names import listing
+from shiftmon.columns.spelling import percent
+from shiftmon.result import Note, Result
+from shiftmon.shift import Decomposition
+
+MOST_OF_A_KIND = 20
+ROW_COUNT_FACTOR = 2.0
+LEAST_OVERLAP = 0.8
+
+
+def remarks(result: Result, found: Decomposition, usual_rows: float | None) -> Iterator[Note]:
+    rows = result.rows
+    # The margin keeps the chance variation of a quiet source from being a fault.
+    if usual_rows and abs(rows.window - usual_rows) > 4 * usual_rows**0.5:
+        ratio = rows.window / usual_rows
+        if not 1 / ROW_COUNT_FACTOR <= ratio <= ROW_COUNT_FACTOR:
+            message = f"The window has {rows.window:,} rows, where {usual_rows:,.0f} are usual."
+            yield Note("row_count", None, message, fault=True)
+    if rows.sampled is not None:
+        message = f"The statistics use a sample of {rows.sampled:,} of the window's {rows.window:,} rows."
+        yield Note("sampled", None, message)
+    if result.target and 0 < rows.labelled < rows.window:
+        yield Note("partial_labels", result.target.column, _partial_labels(result))
+    if found.copied_share >= 0.01:
+        yield Note(
+            "copied_rows", None, f"{percent(found.copied_share)} of rows repeat a row of the baseline."
+        )
+    if found.repeated_share >= 0.05:
+        message = f"{percent(found.repeated_share)} of rows repeat another row, and add no evidence."
+        yield Note("repeated_rows", None, message)
+    yield from _overlap(result)
+
+
+def in_order(notes: Iterable[Note]) -> tuple[Note, ...]:
+    """Faults first. Past a few of one kind, one note counts the rest, so that a wide table stays readable."""
+    seen: Counter[tuple[str, bool]] = Counter()
+    kept: list[Note] = []
+    rest: dict[tuple[str, bool], list[str | None]] = {}
+    for note in notes:
+        kind = (note.code, note.fault)
+        seen[kind] += 1
+        if seen[kind] <= MOST_OF_A_KIND:
+            kept.append(note)
+        else:
+            rest.setdefault(kind, []).append(note.column)
+    for (code, fault), columns in rest.items():
+        kept.append(
+            Note(code, None, f"The same ({code.replace('_', ' ')}) holds for {listing(columns)}.", fault)
+        )
+    return tuple(sorted(kept, key=lambda note: not note.fault))
+
+
+def poor_overlap(result: Result) -> bool:
+    partly = result.concept_detail is not None and result.concept_detail.measured_share < LEAST_OVERLAP
+    return partly or "no_overlap" in (result.covariate.status, result.concept.status, result.ess.status)
+
+
+def main_drivers(result: Result) -> list[str]:
+    """The features with at least a fifth of the largest one's covariate shift."""
+    parts = result.drivers.covariate
+    return [part.feature for part in parts[:3] if part.nats >= parts[0].nats / 5]
+
+
+def _partial_labels(result: Result) -> str:
+    coverage = f"{percent(result.rows.labelled / result.rows.window)} of rows have a label."
+    if result.concept.value is None:
+        return coverage
+    return (
+        f"{coverage} Concept shift is measured on those, and covariate shift on all. If one outcome arrives "
+        "sooner than another, that reads as concept shift until the rest are in."
+    )
+
+
+def _overlap(result: Result) -> Iterator[Note]:
+    if not poor_overlap(result):
+        return
+    names = main_drivers(result)
+    column, where = (names[0], f", above all in {listing(names)}") if names else (None, "")
+    if result.concept_detail is None or result.concept.value is None:
+        yield Note("no_overlap", column, f"The window lies outside the baseline{where}.")
+    else:
+        share = percent(result.concept_detail.measured_share)
+        message = f"Concept shift is measured on {share} of the labelled rows. The rest lie outside the baseline{where}."
+        yield Note("poor_overlap", column, message)

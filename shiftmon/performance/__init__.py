@@ -1,0 +1,7 @@
+"""The deployed model's metrics: realized where labels are in, and estimated where they are not."""
+
+from shiftmon.performance.classes import ClassEstimator
+from shiftmon.performance.numbers import NumberEstimator
+from shiftmon.performance.readings import Reading, Readings, Scored
+
+__all__ = ["ClassEstimator", "NumberEstimator", "Reading", "Readings", "Scored"]

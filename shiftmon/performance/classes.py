@@ -1,0 +1,113 @@
+"""A classifier's performance, from a model of the label given both the features and the score.
+
+The model is a logistic regression, fitted on the baseline, on the log-odds of E[y | x] and on the score. The
+score alone (as in confidence-based estimation) misses whatever the deployed model ignores.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from shiftmon.performance.metrics import Judge
+from shiftmon.performance.readings import Readings, Scored, read
+from shiftmon.shift import glm
+from shiftmon.shift.families import Bernoulli, Multinomial
+from shiftmon.shift.sample import Array, thin
+from shiftmon.shift.terms import Design
+
+Form = Literal["probability", "ranking", "class"]
+
+MOST_CELLS = 60_000
+"""Rows × channels that the fit uses."""
+ROWS_FOR_A_CURVE = 200
+"""Outside the most frequent class."""
+_FLOOR = 1e-5
+_RANKS = (np.arange(32) + 0.5) / 32
+
+
+@dataclass(frozen=True)
+class ClassEstimator:
+    classes: int
+    form: Form
+    threshold: float | None
+    sign: float = 1.0
+    """-1 where a lower score, such as a credit score, stands for the positive class."""
+    quantiles: tuple[float, ...] = ()
+    knots: tuple[float, ...] = ()
+    coefficients: tuple[float, ...] = ()
+
+    @staticmethod
+    def fit(rows: Scored, classes: int, form: Form, threshold: float | None) -> "ClassEstimator":
+        model = ClassEstimator(classes, form, threshold)
+        known = rows.take(thin(np.flatnonzero(~np.isnan(rows.y)), MOST_CELLS // model._family.channels))
+        if not len(known.y):
+            return model
+        if form == "ranking":
+            model = replace(model, quantiles=tuple(np.quantile(known.score, _RANKS).tolist()))
+            if len(known.score) == 1 and model._evidence(known.score)[0] @ (known.y - known.y.mean()) < 0:
+                model = replace(model, sign=-1.0)
+        if known.expected is None:
+            return model
+        if classes == 2 and form != "class" and np.bincount(known.y.astype(int)).min() >= ROWS_FOR_A_CURVE:
+            knots = np.quantile(model._evidence(known.score), [0.25, 0.5, 0.75])
+            model = replace(model, knots=tuple(np.unique(knots).tolist()))
+        offset, design = model._design(known)
+        weight = (known.weight / known.weight.mean()).astype(np.float32)
+        fitted = glm.fit(model._family, known.y.astype(np.float32), design, weight, offset)
+        return replace(model, coefficients=tuple(fitted.coefficients.tolist()))
+
+    def read(self, rows: Scored) -> Readings:
+        judge = self._judge(rows.score)
+        truth = (rows.y == np.arange(self.classes)[:, None]).astype(float)
+        if rows.expected is None or not self.coefficients:
+            rows, chances = rows._replace(expected=None), truth
+        else:
+            offset, design = self._design(rows)
+            eta = offset + design.apply(np.array(self.coefficients), self._family.channels)
+            chances = self._family.probabilities(eta)
+        return read(
+            rows, lambda weight: judge.read(truth, weight), lambda weight: judge.read(chances, weight)
+        )
+
+    @property
+    def _family(self) -> Bernoulli | Multinomial:
+        return Bernoulli() if self.classes == 2 else Multinomial(self.classes)
+
+    def _judge(self, score: Array) -> Judge:
+        predicted = self._predicted(score)
+        if self.form == "class":
+            return Judge(self.classes, None, predicted, None)
+        ranks = score if len(score) > 1 else np.vstack([1 - score, self.sign * score])
+        return Judge(self.classes, ranks, predicted, ranks.clip(0, 1) if self.form == "probability" else None)
+
+    def _predicted(self, score: Array) -> Array | None:
+        if self.form == "class":
+            return score[0]
+        if len(score) > 1 and (self.threshold is None or self.classes > 2):
+            return score.argmax(axis=0)
+        threshold = 0.5 if self.threshold is None and self.form == "probability" else self.threshold
+        return None if threshold is None else (self.sign * score[-1] >= self.sign * threshold).astype(int)
+
+    def _evidence(self, score: Array) -> Array:
+        """Channels × rows: the score on the scale of log-odds."""
+        if self.form == "ranking":
+            score = np.interp(score, self.quantiles, _RANKS)
+        return self._log_odds(score)
+
+    def _log_odds(self, chances: Array) -> Array:
+        p = (chances[-1:] if self.classes == 2 else chances).astype(np.float32).clip(_FLOOR, 1 - _FLOOR)
+        return np.log(p / (1 - p)) if self.classes == 2 else np.log(p)
+
+    def _design(self, rows: Scored) -> tuple[Array, Design]:
+        """Each class has a constant and a slope for E[y | x], for the score, and for being predicted."""
+        assert rows.expected is not None
+        offset = self._log_odds(rows.expected)
+        terms = [np.ones_like(offset), offset]
+        if self.form != "class":
+            evidence = self._evidence(rows.score)
+            terms += [evidence, *(np.maximum(evidence - knot, 0) for knot in self.knots)]
+        if (predicted := self._predicted(rows.score)) is not None:
+            terms.append(predicted == np.arange(self.classes)[-len(offset) :, None])
+        channels = np.tile(np.arange(len(offset)), len(terms))
+        return offset, Design(np.vstack(terms, dtype=np.float32), channels)
