@@ -23,7 +23,7 @@ FOLDER = "shiftmon"
 
 
 class ShiftEvaluator(ModelEvaluator):
-    """Compares the evaluated data with `evaluator_config["baseline"]`. Other keys are options of `compare`."""
+    """Compares the data with `evaluator_config["baseline"]`. Other keys are options of `compare`."""
 
     @classmethod
     def can_evaluate(cls, *, model_type: str | None, evaluator_config: dict[str, Any], **_: Any) -> bool:

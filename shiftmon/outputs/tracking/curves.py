@@ -15,6 +15,7 @@ from shiftmon.records import WindowRecord
 
 START = "window_start"
 """The curve that says which window each step is, in seconds since 1970."""
+SEGMENT_CURVES = ("shift/total", "shift/covariate", "shift/concept", "ess", "rows")
 ABOUT = "One step for each window, oldest first. The curves are under **Model metrics**."
 
 Windows = dict[float, dict[str, float]]
@@ -25,12 +26,7 @@ Points = dict[tuple[int, str], float]
 
 def log_curves(experiment: Experiment, segment: str | None, records: Sequence[WindowRecord]) -> str:
     """Put the records' figures on the segment's curves, and return the id of the run that holds them."""
-    # One run alone has `shift/concept`, so that no reader takes a segment's curve for the monitor's.
-    prefix = "" if segment is None else "segment/"
-    changed = {
-        record.start.timestamp(): {prefix + key: value for key, value in curve_figures(record.result).items()}
-        for record in records
-    }
+    changed = {record.start.timestamp(): _figures(record) for record in records}
     current = newest_curves(experiment, segment)
     if current is None:
         return _build(experiment, segment, changed, None)
@@ -55,6 +51,14 @@ def newest_curves(experiment: Experiment, segment: str | None) -> Run | None:
     """The last run that was whole. It is out of view if its replacement was cut short."""
     condition = f"tags.kind = 'curves' AND tags.`{SERIES}` = '{series(segment)}'"
     return next(experiment.search(f"{condition} AND attributes.status != 'RUNNING'", ViewType.ALL, 1), None)
+
+
+def _figures(record: WindowRecord) -> dict[str, float]:
+    figures = curve_figures(record.result)
+    if record.segment is None:
+        return figures
+    # One run alone has `shift/concept`, so that no reader takes a segment's curve for the monitor's.
+    return {f"segment/{key}": figures[key] for key in SEGMENT_CURVES if key in figures}
 
 
 def _build(experiment: Experiment, segment: str | None, windows: Windows, old: Run | None) -> str:
