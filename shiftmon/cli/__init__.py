@@ -14,7 +14,7 @@ import typer
 
 from shiftmon.cli.status import Status
 from shiftmon.errors import ShiftmonError
-from shiftmon.redaction import redact
+from shiftmon.redaction import describe, redact
 
 _COMMANDS = ("demo", "compare", "init", "check", "run", "history", "report", "rebaseline", "weights")
 
@@ -47,14 +47,18 @@ def _shiftmon(
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run one command and exit with its status. SHIFTMON_DEBUG=1 shows tracebacks."""
+    words = sys.argv[1:] if arguments is None else list(arguments)
+    group = typer.main.get_command(app)
     try:
-        status = typer.main.get_command(app).main(arguments, "shiftmon", standalone_mode=False)
+        status = group.main(words, "shiftmon", standalone_mode=False)
     except Exception as error:
         if os.environ.get("SHIFTMON_DEBUG"):
             raise
         status, lines = _explain(error)
+        command = getattr(group, "commands", {}).get(words[0] if words else "", group)
+        flags = {flag for parameter in command.params for flag in parameter.opts}
         for line in lines:
-            typer.echo(redact(line), err=True)
+            typer.echo(redact(_with_flags(line, flags)), err=True)
     sys.exit(status or Status.DONE)
 
 
@@ -65,8 +69,15 @@ def _explain(error: Exception) -> tuple[int, list[str]]:
         return Status.FAILED, ["error: interrupted"]
     if hasattr(error, "format_message"):
         return Status.BAD_INPUT, [_usage(error)]
-    reason = " ".join(str(error).split())
-    return Status.FAILED, [f"error: {type(error).__name__}: {reason} (SHIFTMON_DEBUG=1 shows the traceback)"]
+    return Status.FAILED, [f"error: {describe(error)} (SHIFTMON_DEBUG=1 shows the traceback)"]
+
+
+def _with_flags(line: str, flags: set[str]) -> str:
+    """Messages name settings as a configuration spells them. Add the command's flag where it has one."""
+    for flag in flags:
+        setting = f"`{flag.removeprefix('--').replace('-', '_')}`"
+        line = line.replace(setting, f"{setting} ({flag})", 1) if flag.startswith("--") else line
+    return line
 
 
 def _usage(error: Exception) -> str:

@@ -32,18 +32,26 @@ def checked(model: type[Model], values: Any, *, context: Any = None) -> Model:
 
 def _describe(error: ValidationError, model: type[BaseModel]) -> list[str]:
     lines: dict[str, str] = {}
+    meant: set[tuple[int | str, ...]] = set()
     # A misspelt key is also a missing one, and the misspelling is the cause.
     for fault in sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden"):
         place, keys = _locate(fault["loc"], model)
-        lines.setdefault(place, f"{place}: {_wording(fault, keys)}".removeprefix(": "))
+        if fault["type"] == "extra_forbidden":
+            meant |= {(*fault["loc"][:-1], key) for key in _nearest(str(fault["loc"][-1]), keys)}
+        if not (fault["type"] == "missing" and fault["loc"] in meant):
+            lines.setdefault(place, f"{place}: {_wording(fault, keys)}".removeprefix(": "))
     shown = list(lines.values())[:_MOST_SHOWN]
     return shown + [f"and {len(lines) - len(shown)} more faults"] * (len(lines) > len(shown))
 
 
 def suggestion(word: str, choices: Sequence[str]) -> str:
-    if near := get_close_matches(word.lower(), choices, n=1):
+    if near := _nearest(word, choices):
         return f"did you mean {near[0]!r}?"
     return f"choose from {', '.join(sorted(choices)[:50])}"
+
+
+def _nearest(word: str, choices: Sequence[str]) -> list[str]:
+    return get_close_matches(word.lower(), choices, n=1)
 
 
 def _wording(fault: Mapping[str, Any], keys: Sequence[str]) -> str:

@@ -10,7 +10,7 @@ from shiftmon.config import MonitorConfig
 from shiftmon.config.values import Period
 
 # A Monday, so that weeks start on Mondays, and the first day of a year, so that quarters start in January.
-_ORIGIN = datetime(2001, 1, 1)
+_ORIGIN = datetime(2024, 1, 1)
 _HOUR = timedelta(hours=1)
 
 

@@ -16,7 +16,10 @@ _LABEL_WORDS = {
     "label",
     "target",
     "outcome",
+    "default",
     "defaulted",
+    "charged",
+    "chargeback",
     "churn",
     "churned",
     "fraud",
@@ -28,7 +31,7 @@ _ID_WORDS = {"id", "uuid", "guid"}
 
 
 def guess_time(frame: pd.DataFrame, time_format: str | None) -> str | None:
-    """The fullest column of times, and of those the one that sounds most like the moment of the prediction."""
+    """The fullest column of times, and of those the one that sounds most like the prediction's moment."""
     found = [name for name in frame if _holds_times(frame[name], name, time_format)]
 
     def rank(name: str) -> tuple[bool, bool, bool]:

@@ -54,7 +54,7 @@ def _sources(proposal: Proposal, folder: Path) -> list[str]:
         text = end.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
         lines = [
             f"live: {place}  # a folder or a glob works too",
-            f"baseline: {{end: {_yaml(text)}}}  # the live rows before then; better, your model's test set by path",
+            f"baseline: {{end: {_yaml(text)}}}  # the live rows before then; or a file, by path",
         ]
     elif proposal.source.url:
         lines = [f"live: {place}", "baseline: {trailing: 4w}  # the four weeks before each window"]

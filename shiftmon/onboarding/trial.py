@@ -75,7 +75,17 @@ class Trial:
         store = store_for(source, label_roles(self._monitor), self._cache)
         if problems := store.problems():
             raise DataError(problems[0])
-        return f"{store.count()[0]:,} rows"
+        rows, span = store.count()[0], self._feed.span() if self._newest else None
+        if rows and span:
+            # The newest rows may rightly have none yet, so look at the newest that should.
+            wait = self._monitor.delay or self._monitor.revise_for
+            newest = self._calendar.containing(max(span[0], min(span[1], self._now - wait)))
+            (tally,) = self._feed.survey([newest], self._now)
+            if tally.rows and not tally.labelled:
+                raise Warned(
+                    f"{rows:,} rows, yet no live row has a label around {newest.start:%Y-%m-%d}; check `id`"
+                )
+        return f"{rows:,} rows"
 
     def _baseline(self) -> str:
         monitor = self._monitor
@@ -111,7 +121,7 @@ class Trial:
                 find_column(name, frame.columns, setting)
         self._encoder.encode(frame, sampling)
         self._tallies.append(tally)
-        found = f"{tally.rows:,} rows, {tally.labelled:,} with a label"
+        found = f"{tally.rows:,} rows" + (f", {tally.labelled:,} with a label" if monitor.label else "")
         if len(segments) > monitor.max_segments:
             raise Warned(f"{found}; its {len(segments):,} segments are more than `max_segments`")
         return found + (f", {len(segments)} segments" if segments else "")
@@ -125,7 +135,7 @@ class Trial:
             return f"a window can page once its labels are mature, {days:g} days after its end"
         if monitor.labels or any(tally.labelled < tally.rows for tally in self._tallies):
             raise Warned(
-                "while labels are missing, a window pages only if no filling of them could explain its shift; "
+                "while labels are missing, a window pages only if no filling of them explains its shift; "
                 "set `delay` to the time that labels take, and it can page on those that came"
             )
         return "every row has its label, so a window can page as soon as it is due"

@@ -81,8 +81,11 @@ class Cleaner:
         time = self._roles.time
         if time is None or time not in table.column_names:
             return table
-        clock_column = None if self._roles.narrow else self._reading.time_of_day
-        hours = table[find_column(clock_column, table.column_names, "time_of_day")] if clock_column else None
+        hours = None
+        if self._reading.time_of_day and not self._roles.narrow:
+            clock = find_column(self._reading.time_of_day, table.column_names, "time_of_day")
+            hours = self._clock.hours(table[clock])
+            table = table.set_column(table.column_names.index(clock), clock, hours)
         instants = self._clock.instants(table[time], hours)
         return table.set_column(table.column_names.index(time), time, pa.array(instants))
 

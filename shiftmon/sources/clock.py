@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from shiftmon.columns.times import AmbiguousTimes, find_time_format, parse_times
 from shiftmon.config import Reading
@@ -26,14 +27,19 @@ class Clock:
         self.found: str | None = None
         """The format that the values themselves showed."""
 
-    def instants(self, times: pa.ChunkedArray, hours: pa.ChunkedArray | None = None) -> pd.Series:
-        values = times.to_pandas(date_as_object=False)
+    def instants(self, times: pa.ChunkedArray, hours: pa.Array | None = None) -> pd.Series:
+        """With `hours`, only the date of `times` counts."""
+        instants = self._parsed(times.to_pandas(date_as_object=False))
         if hours is None:
-            return self._parsed(values)
-        days = self._parsed(values).dt.tz_convert(self._timezone).dt.tz_localize(None).dt.normalize()
-        codes, clocks = pd.factorize(hours.to_pandas())
-        since_midnight = pd.to_timedelta([self._since_midnight(clock) for clock in clocks]).as_unit("us")
-        return self._parsed(days + since_midnight.take(codes, fill_value=pd.NaT).fillna(timedelta()))
+            return instants
+        days = instants.dt.tz_convert(self._timezone).dt.tz_localize(None).dt.normalize()
+        return self._parsed(days + pd.to_timedelta((hours.to_pandas().fillna(0) * 3600).round(), "s"))
+
+    def hours(self, clocks: pa.ChunkedArray) -> pa.Array:
+        """Hours since midnight. As a number the column stays a feature, which it often should."""
+        distinct = pc.unique(clocks.cast(pa.string())).drop_null()
+        hours = [self._since_midnight(clock) / timedelta(hours=1) for clock in distinct.to_pylist()]
+        return pa.array(hours, pa.float64()).take(pc.index_in(clocks.cast(pa.string()), distinct))
 
     def _parsed(self, values: pd.Series) -> pd.Series:
         form = self._reading.time_format

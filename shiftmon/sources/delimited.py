@@ -5,8 +5,6 @@ import io
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,7 +15,8 @@ from shiftmon.errors import DataError
 
 _HEAD_LINES = 60
 _BLOCK_BYTES = 4 * 2**20
-_DELIMITERS = ",;\t|"
+_DELIMITERS = "\t;|,"
+"""Where several fit, the first counts: commas beside another mark are decimal commas."""
 
 
 def read_csv(path: str, compression: str | None, reading: Reading) -> Iterator[pa.Table]:
@@ -72,15 +71,13 @@ def _delimiter(head: list[str]) -> str:
     marks = [mark for mark in _DELIMITERS if any(mark in line for line in head)]
     if len(marks) < 2:
         return marks[0] if marks else ","
-    from shiftmon.sources.engine import connect  # most files do without importing DuckDB
-
-    with TemporaryDirectory(prefix="shiftmon-") as folder, connect(Path(folder)) as engine:
-        sample = Path(folder, "head.csv")
-        sample.write_text(
-            "".join(f"{line.rstrip(chr(13) + chr(10))}\n" for line in head if line.strip()), "utf-8"
-        )
-        query = "SELECT Delimiter FROM sniff_csv(?, all_varchar = true, ignore_errors = true)"
-        return engine.execute(query, [str(sample)]).fetchall()[0][0]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = marks
+    lines = [line.rstrip("\r\n") for line in head if any(mark in line for mark in marks)]
+    try:
+        return sniffer.sniff("\n".join(lines), "".join(marks)).delimiter
+    except csv.Error:
+        raise DataError("its first lines do not show what separates the fields; set `delimiter`") from None
 
 
 def _header(head: list[str], delimiter: str, *, given: bool) -> tuple[list[str], int]:

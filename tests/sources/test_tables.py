@@ -24,7 +24,8 @@ SPELLINGS = {
     "bom and crlf": ("\ufeff" + CLEAN.replace("\n", "\r\n"), {}),
     "cr": (CLEAN.replace("\n", "\r"), {}),
     "no final line break": (CLEAN.rstrip(), {}),
-    "title": ("Loans; March, 2024\n\n" + CLEAN, {}),
+    "title": ("Loans, March 2024\n\n" + CLEAN, {}),
+    "title and semicolons": ("Loans\n" + SEMICOLONS, {}),
     "padded title": ("Loans,,,\n,,,\n" + CLEAN, {}),
     "excel's sep line": ("sep=;\n" + SEMICOLONS, {}),
     "empty rows": (CLEAN.replace("\n2", "\n\n,,,\n  \n2") + ",,,\n", {}),
@@ -121,7 +122,7 @@ def test_date_and_hour_in_two_columns(tmp_path, clock):
     path = write(tmp_path / "a.csv", f"day,hour\n14/03/2024,{clock}\n")
     frame = read_table(path, Reading(time_of_day="hour"), Roles(time="day", timezone="Europe/Berlin"))
     assert frame.day[0] == pd.Timestamp("2024-03-14 17:00Z")
-    assert "hour" in frame
+    assert frame.hour[0] == 18
 
 
 words = st.text("abé ,;|\t\"'\n", min_size=0, max_size=6).map(lambda text: f"w{text}w")

@@ -1,0 +1,71 @@
+import pytest
+import yaml
+
+from tests.cli.loan_book import loans
+from tests.commands import shiftmon
+from tests.servers import free_port
+from tests.sources.feeds import write
+
+MONITOR = {
+    "name": "loans",
+    "baseline": "baseline.csv",
+    "live": "live/*.csv",
+    "labels": "labels/*.csv",
+    "time": "issued_at",
+    "id": "loan_id",
+    "label": "defaulted",
+    "window": "1w",
+}
+
+
+@pytest.fixture
+def check(tmp_path):
+    rows = loans(rows=400, seed=1)
+    write(tmp_path / "baseline.csv", loans(rows=400))
+    write(tmp_path / "live/a.csv", rows.drop(columns="defaulted"))
+    write(tmp_path / "labels/a.csv", rows[["loan_id", "defaulted"]][:300])
+    write(tmp_path / "narrow/a.csv", rows.drop(columns="income"))
+    write(tmp_path / "strangers/a.csv", "loan_id,defaulted\nA-1,0\n")
+
+    def run(top=None, **settings):
+        config = {"monitors": [MONITOR | settings], "prometheus": {"listen": "127.0.0.1:0"}, **(top or {})}
+        return shiftmon("check", write(tmp_path / "c.yaml", yaml.safe_dump(config)))
+
+    return run
+
+
+def test_it_changes_nothing_and_tells_when_a_delay_would_let_the_monitor_page(check, tmp_path):
+    before = set(tmp_path.rglob("*"))
+    status, out, err = check()
+    assert (status, err) == (0, "") and "live: 400 rows" in out and "set `delay`" in out
+    assert set(tmp_path.rglob("*")) - before == {tmp_path / "c.yaml"}
+    assert "set `delay`" not in check(delay="30d").out
+
+
+def test_it_warns_of_labels_that_match_no_row(check):
+    assert "no live row has a label" in check(labels="strangers").out
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"live": "lives/*.csv"}, "no such file or folder"),
+        ({"live": "live/*.parquet"}, "no file matches"),
+        ({"labels": "label/*.csv"}, "no such file or folder"),
+        ({"baseline": {"end": "2020-01-01"}}, "it has 0 rows"),
+        ({"time": "issued"}, "Did you mean 'issued_at'"),
+        ({"label": "defaultd"}, "Did you mean 'defaulted'"),
+        ({"score": "p_defalt"}, "Did you mean 'p_default'"),
+        ({"segments": ["regio"]}, "Did you mean 'region'"),
+        ({"live": "narrow"}, "lacks 'income'"),
+        ({"live": {"url": "sqlite:///gone.db", "table": "t"}}, "no SQLite file"),
+    ],
+)
+def test_it_finds_a_wrong_path_or_column(check, settings, message):
+    status, _, err = check(**settings)
+    assert status == 2 and message in err
+
+
+def test_it_finds_an_output_that_does_not_answer_and_keeps_its_url_secret(check):
+    status, out, err = check({"notify": [{"webhook": f"http://127.0.0.1:{free_port()}/long-token"}]})
+    assert status == 2 and "notify[0] webhook" in err and "long-token" not in out + err
