@@ -1,0 +1,1 @@
+"""How often the alert rules page, and how soon: `python -m benchmarks.alerts DATA_FOLDER`."""
