@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from shiftmon.estimates import Estimate
-from shiftmon.outputs import wording
+from shiftmon.outputs import formats, wording
 from shiftmon.records import History, Incident, WindowRecord
 from shiftmon.result import Result, Verdict
 
@@ -45,7 +45,7 @@ def print_history(history: History, console: Console | None = None) -> None:
         console.print()
         console.print(_windows(newest.values(), "segment"))
     _section(console, "Incidents", [_incident(incident) for incident in history.incidents] or ["None."])
-    _section(console, "Events", (f"{wording.moment(e.time)}: {e.message}" for e in history.events))
+    _section(console, "Events", (f"{formats.moment(e.time)}: {e.message}" for e in history.events))
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -66,9 +66,11 @@ def _shifts(result: Result) -> Table:
     if result.target:
         shifts |= {"concept": result.concept, "total": result.total, "label": result.label}
     for name, estimate in shifts.items():
-        figures = wording.size(estimate), wording.interval(estimate), wording.p_value(estimate.p_value)
+        figures = wording.size(estimate), wording.interval(estimate), formats.p_value(estimate.p_value)
         table.add_row(name, *map(plain, figures), _finding(estimate))
     remark = wording.REASONS[result.ess.status] or "of the baseline, once reweighted"
+    if result.ess.relevant is not None:
+        remark = f"{formats.percent(result.ess.relevant)} on the features that predict the label"
     table.add_row("ESS", wording.ess(result.ess), "", "", plain(remark, "dim"))
     return table
 
@@ -81,10 +83,10 @@ def _finding(estimate: Estimate) -> Text:
 def _movements(result: Result) -> Iterable[str]:
     if result.concept.detected:
         if named := wording.drivers(result.drivers.concept):
-            yield f"Concept: {named}"
-        yield from (wording.region(region, result.target) for region in result.drivers.regions)
+            yield f"Concept shift: {named}"
+        yield from (f"Where {wording.region(region, result.target)}" for region in result.drivers.regions)
     if wording.population_moved(result) and (named := wording.drivers(result.drivers.covariate)):
-        yield f"Population: {named}"
+        yield f"Covariate shift: {named}"
 
 
 def _notes(result: Result, faults: bool) -> list[str]:
@@ -106,7 +108,7 @@ def _section(console: Console, title: str, lines: Iterable[str]) -> None:
 def _windows(records: Iterable[WindowRecord], named_by: str) -> Table:
     table = _table(named_by, "rows", "covariate", "concept", "ESS", "verdict", numeric=range(1, 5))
     for record in records:
-        result, period = record.result, wording.period(record.start, record.end)
+        result, period = record.result, formats.period(record.start, record.end)
         table.add_row(
             plain(f"{record.segment}, {period}" if record.segment else period),
             f"{result.rows.window:,}",

@@ -1,10 +1,10 @@
 """The plain-text words that every output shares, so that all of them tell one story."""
 
-import math
 from collections.abc import Sequence
-from datetime import datetime, time, timedelta
 
 from shiftmon.estimates import Ess, Estimate, Status
+from shiftmon.outputs.formats import MISSING, alike, moment, nats, number, percent
+from shiftmon.outputs.formats import period as period
 from shiftmon.records import Incident
 from shiftmon.result import ALL_ROWS, Driver, Metric, Region, Result, Target, Verdict
 
@@ -35,62 +35,7 @@ METRICS = {
     "log_loss": "log loss",
     "brier": "Brier score",
 }
-MISSING = "–"
 NO_LABEL = "no label was named"
-
-
-def number(value: float | None, digits: int = 3) -> str:
-    """`digits` significant digits, with no exponent at everyday sizes."""
-    if value is None:
-        return MISSING
-    if value == 0:
-        return "0"
-    if not 1e-6 <= abs(value) < 1e12:
-        return f"{value:.{digits}g}"
-    decimals = digits - 1 - math.floor(math.log10(abs(value)))
-    return f"{value:,.{max(decimals, 0)}f}"
-
-
-def signed(value: float | None) -> str:
-    return ("+" if value and value > 0 else "") + number(value, 2)
-
-
-def nats(value: float | None) -> str:
-    if value is None:
-        return MISSING
-    if 0 < abs(value) < 0.0001:
-        return "<0.0001"
-    return number(value, 1 if abs(value) < 0.001 else 2)
-
-
-def percent(share: float | None) -> str:
-    if share is None:
-        return MISSING
-    if 0 < share < 0.0001:
-        return "<0.01%"
-    return f"{number(100 * share, 2)}%"
-
-
-def p_value(value: float | None) -> str:
-    return "<0.001" if value is not None and value < 0.001 else number(value, 2)
-
-
-def listing(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
-def period(start: datetime, end: datetime) -> str:
-    """The shortest name of start <= time < end, in the zone that the times come in."""
-    if start.time() != time() or end.time() != time():
-        until = f"{end:%H:%M}" if end.date() == start.date() else f"{end:%Y-%m-%d %H:%M}"
-        return f"{start:%Y-%m-%d %H:%M} to {until} {start:%Z}".strip()
-    form = "%Y-%m" if start.day == end.day == 1 else "%Y-%m-%d"
-    first, last = format(start, form), format(end - timedelta(days=1), form)
-    return first if first == last else f"{first} to {last}"
-
-
-def moment(when: datetime) -> str:
-    return format(when, "%Y-%m-%d" if when.time() == time() else "%Y-%m-%d %H:%M")
 
 
 def size(estimate: Estimate) -> str:
@@ -208,8 +153,8 @@ def effect(result: Result) -> str:
     if metric.concept_effect is None or not metric.dropped:
         return f"{sentence}."
     return (
-        f"{sentence}: {signed(metric.covariate_effect)} from the population and "
-        f"{signed(metric.concept_effect)} from the concept."
+        f"{sentence}: {alike(metric.covariate_effect, metric.baseline, '+')} from covariate shift and "
+        f"{alike(metric.concept_effect, metric.baseline, '+')} from concept shift."
     )
 
 
@@ -225,7 +170,7 @@ def headline(result: Result) -> str:
         "stable": f"Stable: the population is like the baseline's, and {held}",
         "covariate_shift": f"Covariate shift: {population}; {held}",
         "concept_shift": f"Concept shift: {concept}",
-        "both": f"Concept and covariate shift: {concept}, and {population}",
+        "both": f"Concept shift: {concept}; the population changed too{_mostly(result.drivers.covariate)}",
         "undetermined": f"Undetermined: the population is like the baseline's, but {held}",
     }
     sentence = sentences[result.verdict]
@@ -251,4 +196,4 @@ def _mostly(parts: Sequence[Driver]) -> str:
     if not named:
         return ""
     extent = "mostly" if sum(share for _, share in named) >= 0.5 else "most of all"
-    return f", {extent} in {listing([feature for feature, _ in named])}"
+    return f", {extent} in {' and '.join(feature for feature, _ in named)}"

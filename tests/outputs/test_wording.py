@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from shiftmon.estimates import Estimate
-from shiftmon.outputs import wording
+from shiftmon.outputs import formats, wording
 from shiftmon.result import ALL_ROWS, Driver, Drivers, Metric, Region, Target
 from tests.outputs.review_samples import awaiting_labels, empty, shifted, stable
 
@@ -23,7 +23,7 @@ from tests.outputs.review_samples import awaiting_labels, empty, shifted, stable
 )
 def test_period(start, end, name):
     times = (datetime.fromisoformat(text).replace(tzinfo=ZoneInfo("Europe/Berlin")) for text in (start, end))
-    assert wording.period(*times) == name
+    assert formats.period(*times) == name
 
 
 @pytest.mark.parametrize(

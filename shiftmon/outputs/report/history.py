@@ -3,7 +3,7 @@
 from markupsafe import Markup
 
 from shiftmon.estimates import Estimate
-from shiftmon.outputs import wording
+from shiftmon.outputs import formats, wording
 from shiftmon.outputs.report.charts import COLOURS, Line, line_chart
 from shiftmon.records import History, WindowRecord
 from shiftmon.result import Metric
@@ -23,7 +23,7 @@ class Timeline:
         whole = [record for record in history.windows if record.segment is None]
         self.records = whole[-MAX_WINDOWS:]
         self.results = [record.result for record in self.records]
-        self.labels = [wording.moment(record.start) for record in self.records]
+        self.labels = [_axis_label(record) for record in self.records]
         self.incidents = sorted(
             history.incidents, key=lambda i: (not i.closed, i.severity == "critical", i.opened), reverse=True
         )
@@ -59,7 +59,7 @@ class Timeline:
 
     def rows_chart(self) -> Markup:
         lines = [Line("rows", COLOURS["window"], self._each("rows", "window"))]
-        if self.results[-1].target:
+        if any(result.target and result.rows.labelled < result.rows.window for result in self.results):
             lines.append(Line("labelled", COLOURS["total"], self._each("rows", "labelled"), dashed=True))
         return self._half("Rows in each window", lines)
 
@@ -121,6 +121,11 @@ class Timeline:
 
     def _half(self, title: str, lines: list[Line], **options: bool) -> Markup:
         return line_chart(title, self.labels, lines, width=HALF_WIDTH, paged=(), **options)
+
+
+def _axis_label(record: WindowRecord) -> str:
+    """Where the window's period begins: a month, a day or a minute."""
+    return formats.period(record.start, record.end).partition(" to ")[0]
 
 
 def _shift_line(kind: str, estimates: list[Estimate]) -> Line:

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from shiftmon.outputs import wording
+from shiftmon.outputs import formats, wording
 
 MAX_TEXT = 1000
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -38,6 +38,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals["wording"] = wording
-    environment.filters.update(cut=cut, nats=wording.nats, number=wording.number, percent=wording.percent)
+    environment.globals.update(formats=formats, wording=wording)
+    environment.filters.update(cut=cut, nats=formats.nats, number=formats.number, percent=formats.percent)
     return environment

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from shiftmon.estimates import Estimate
-from shiftmon.outputs import wording
+from shiftmon.outputs import formats, wording
 from shiftmon.outputs.report.charts import COLOURS, Bar, bar_chart
 from shiftmon.result import ColumnShift, Driver, Note, Result
 
@@ -45,8 +45,13 @@ def drivers(parts: Sequence[Driver]) -> list[tuple[Driver, float]]:
 
 
 def columns(result: Result) -> list[ColumnShift]:
-    """The label and the score, then the features that moved most."""
-    return sorted(result.columns, key=lambda c: (c.role == "feature", not c.shifted, -_movement(c)))
+    """The label and the score, then the drivers of concept shift, then the features that moved most."""
+    drivers = wording.leading(result.drivers.concept, 2) if result.concept.detected else []
+    named = {part.feature for part, _ in drivers}
+    return sorted(
+        result.columns,
+        key=lambda c: (c.role == "feature", c.column not in named, not c.shifted, -_movement(c)),
+    )
 
 
 def cards(result: Result) -> list[ColumnShift]:
@@ -69,7 +74,7 @@ def plots(result: Result) -> dict[str, str]:
     moved = {"concept": result.concept.detected, "covariate": wording.population_moved(result)}
     for kind in filter(moved.get, moved):
         bars = [
-            Bar(part.feature, COLOURS[kind], part.nats, f"{wording.nats(part.nats)} nats ({share:.0%})")
+            Bar(part.feature, COLOURS[kind], part.nats, f"{formats.nats(part.nats)} nats ({share:.0%})")
             for part, share in drivers(getattr(result.drivers, kind))
         ]
         found[f"{kind}_drivers"] = bar_chart(f"Drivers of {kind} shift", bars)

@@ -8,7 +8,7 @@ from functools import cached_property
 from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModelInput, Metric, Run, ViewType
 
 from shiftmon.errors import ConfigError
-from shiftmon.outputs import wording
+from shiftmon.outputs import formats
 from shiftmon.outputs.tracking import contents
 from shiftmon.outputs.tracking.experiment import (
     DESCRIPTION,
@@ -60,7 +60,7 @@ class WindowRuns:
             notice = "A revision has replaced this run. It shows the window as it was before."
             self.client.set_tag(old.info.run_id, DESCRIPTION, notice, synchronous=True)
             self.experiment.retire(old.info.run_id)
-        name = " ".join(filter(None, [wording.period(record.start, record.end), record.segment]))
+        name = " ".join(filter(None, [formats.period(record.start, record.end), record.segment]))
         tags = _tags(record, version) | {CONTENT: content}
         run_id = self.experiment.begin(name, record.segment, _began(record), tags).info.run_id
         self._log_figures(run_id, record, version.model_id if version else None)

@@ -1,0 +1,59 @@
+"""Numbers and times as people read them. A figure that is missing is a dash, never a zero."""
+
+import math
+from datetime import datetime, time, timedelta
+
+MISSING = "–"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """`digits` significant digits, with no exponent at everyday sizes."""
+    if value is None:
+        return MISSING
+    if value == 0:
+        return "0"
+    if not 1e-6 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    decimals = digits - 1 - math.floor(math.log10(abs(value)))
+    return f"{value:,.{max(decimals, 0)}f}"
+
+
+def alike(value: float | None, reference: float | None, sign: str = "") -> str:
+    """With as many decimals as `reference` has, so that the two can be compared at a glance."""
+    if value is None or not reference or "e" in number(reference):
+        return number(value)
+    return f"{value:{sign}z,.{len(number(reference).partition('.')[2])}f}"
+
+
+def nats(value: float | None) -> str:
+    if value is None:
+        return MISSING
+    if 0 < abs(value) < 0.0001:
+        return "<0.0001"
+    return number(value, 1 if abs(value) < 0.001 else 2)
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return MISSING
+    if 0 < share < 0.0001:
+        return "<0.01%"
+    return f"{number(100 * share, 2)}%"
+
+
+def p_value(value: float | None) -> str:
+    return "<0.001" if value is not None and value < 0.001 else number(value, 2)
+
+
+def period(start: datetime, end: datetime) -> str:
+    """The shortest name of start <= time < end, in the zone that the times come in."""
+    if start.time() != time() or end.time() != time():
+        until = f"{end:%H:%M}" if end.date() == start.date() else f"{end:%Y-%m-%d %H:%M}"
+        return f"{start:%Y-%m-%d %H:%M} to {until} {start:%Z}".strip()
+    form = "%Y-%m" if start.day == end.day == 1 else "%Y-%m-%d"
+    first, last = format(start, form), format(end - timedelta(days=1), form)
+    return first if first == last else f"{first} to {last}"
+
+
+def moment(when: datetime) -> str:
+    return format(when, "%Y-%m-%d" if when.time() == time() else "%Y-%m-%d %H:%M")
