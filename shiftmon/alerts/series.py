@@ -32,3 +32,7 @@ class Series:
         for position in reversed(positions) if backwards else positions:
             if (signal := self._signal(position)).level != "unknown":
                 yield self._records[position], signal
+
+    def most_rows(self, first: datetime, last: datetime) -> int:
+        records = self._records[bisect_left(self._starts, first) : bisect_left(self._starts, last)]
+        return max((record.result.rows.window for record in records), default=0)

@@ -99,5 +99,16 @@ def no_data(record: WindowRecord) -> Signal:
     return CALM if record.result.rows.window else Signal("hot", "No rows arrived for the window.")
 
 
+def calm_weight(record: WindowRecord, signal: Signal, nats: float | None, most_rows: int) -> float:
+    """How far a calm window counts towards closing an incident that a shift of `nats` opened.
+
+    In full if its interval rules that shift out. Otherwise half, or not at all for an unusually small
+    window: a quiet night is no sign that the shift has ended.
+    """
+    if nats is None or signal.size is None or (signal.size.high or 0.0) < nats:
+        return 1.0
+    return 0.5 if 2 * record.result.rows.window >= most_rows else 0.0
+
+
 def _reaches(shift: Estimate, alpha: float, nats: float) -> bool:
     return shift.p_value is not None and shift.p_value <= alpha and (shift.value or 0.0) >= nats

@@ -12,7 +12,7 @@ from itertools import islice
 from shiftmon.alerts.ids import incident_id
 from shiftmon.alerts.leaders import also_in, has_jumped, leader
 from shiftmon.alerts.series import Series
-from shiftmon.alerts.signals import Signal
+from shiftmon.alerts.signals import Signal, calm_weight
 from shiftmon.records import Alert, Incident, WindowRecord
 
 LOOKBACK = 40
@@ -94,8 +94,8 @@ class Tracker:
 
     def _close(self, horizon: datetime, end: datetime) -> None:
         for incident in self._ongoing():
-            calm = self._calm_run(incident, max(incident.opened, horizon), end)
-            if len(calm) < self._patience or self._incidents[incident.id].closed:
+            calm = self._calm_run(incident, horizon, end)
+            if not calm or self._incidents[incident.id].closed:
                 continue
             if self._any_hot(self._followers(incident), calm[-1].start, end):
                 continue
@@ -114,16 +114,19 @@ class Tracker:
             if only_calm and not self._any_hot(self._followers(incident), incident.opened):
                 self._end(incident, incident.opened)
 
-    def _calm_run(self, incident: Incident, first: datetime, end: datetime) -> list[WindowRecord]:
-        """Up to `patience` calm windows that lead up to `end`, newest first."""
-        run: list[WindowRecord] = []
-        for record, signal in self._series[incident.segment].measured(first, end, backwards=True):
-            if len(run) == self._patience or signal.level != "calm":
+    def _calm_run(self, incident: Incident, horizon: datetime, end: datetime) -> list[WindowRecord]:
+        """The calm windows up to `end`, newest first, if they are enough to close the incident."""
+        series, first = self._series[incident.segment], max(incident.opened, horizon)
+        run, proof = [], 0.0
+        for record, signal in series.measured(first, end, backwards=True):
+            if signal.level != "calm":
                 break
-            # A window too small to rule out the shift that opened the incident says nothing about its end.
-            if not (incident.nats and signal.size and (signal.size.high or 0.0) >= incident.nats):
+            if weight := calm_weight(record, signal, incident.nats, series.most_rows(first, end)):
                 run.append(record)
-        return run
+                proof += weight
+            if proof >= self._patience:
+                return run
+        return []
 
     def _settled(self, segment: str | None, first: datetime, last: datetime) -> bool:
         """Whether enough calm windows in a row lie between the two times to part two incidents."""

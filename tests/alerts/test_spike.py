@@ -23,6 +23,7 @@ from tests.outputs.review_samples import record
         (".X???000", [(1, None)]),
         (".X.??0?.", [(1, 2)]),
         (".XssssssX", [(1, None)]),
+        (".XvvvXvvvv", [(1, 6)]),
     ],
 )
 def test_when_a_spike_opens_and_closes(line, spans):
@@ -133,7 +134,7 @@ def test_a_revision_that_shows_the_change_in_more_segments_does_not_page():
     assert (ledger.told, ledger.spans()) == (["firing", "resolved"], [(None, 1, 5)])
 
 
-lines = st.text("...XXHws?0 ", min_size=14, max_size=14)
+lines = st.text("...XXHwvs?0 ", min_size=14, max_size=14)
 
 
 @settings(max_examples=150)

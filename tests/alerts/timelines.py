@@ -6,6 +6,7 @@ from datetime import timedelta
 from shiftmon.alerts import LOOKBACK, review_windows
 from shiftmon.config.alerts import AlertSettings
 from shiftmon.estimates import ConceptDetail, Estimate
+from shiftmon.result import Rows
 from tests.outputs.review_samples import FIRST_DAY, awaiting_labels, empty, record, stable
 
 
@@ -20,7 +21,8 @@ RESULTS = {
     "w": concept(0.008, 0.004),
     "X": concept(0.03, 1e-12),
     "H": concept(0.2, 1e-30),
-    "s": concept(0.0, 0.5, half_width=0.08),  # Too small a window to show anything.
+    "v": concept(0.0, 0.5, half_width=0.08),  # Calm but vague.
+    "s": replace(concept(0.0, 0.5, half_width=0.08), rows=Rows(50_000, 100, 100)),  # Vague and small.
     "?": awaiting_labels(),
     "0": empty(),
 }
