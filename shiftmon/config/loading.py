@@ -75,7 +75,9 @@ def _parse(file: Path) -> Any:
     except yaml.MarkedYAMLError as error:
         # The error's own text quotes the line, which may hold a secret.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = "" if error.context is None else "; check the indentation, and quote values with * { } : or #"
+        hint = "; check the spaces, and quote values with * { } : or #" * (
+            type(error) is not yaml.MarkedYAMLError
+        )
         raise ConfigError(f"{file}, line {line}: {error.problem}{hint}") from None
     except (yaml.YAMLError, RecursionError):
         raise ConfigError(f"{file}: this is not YAML in UTF-8; give the path of a configuration") from None

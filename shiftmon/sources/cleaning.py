@@ -31,6 +31,7 @@ class Cleaner:
     def clean(self, table: pa.Table, partition: Mapping[str, str] | None = None) -> pa.Table:
         roles = self._roles
         columns = _named_columns(table)
+        check_columns([*columns, *(key for key in partition or () if not spelt_as(key, columns))], roles)
         if roles.narrow:
             columns = {name: columns[name] for key in roles.keys if (name := spelt_as(key, columns))}
         columns = {name: self._values(name, column) for name, column in columns.items()}
@@ -38,7 +39,6 @@ class Cleaner:
         for key, value in (partition or {}).items():
             if not spelt_as(key, columns):
                 columns[key] = pa.repeat(self.partition_value(key, value), len(table))
-        check_columns(list(columns), roles)
         spellings = {spelt_as(key, columns): key for key in roles.keys}
         table = pa.table({spellings.get(name, name): column for name, column in columns.items()})
         return self._with_instants(table if filled is None else table.filter(filled))

@@ -13,6 +13,7 @@ import pyarrow.csv
 from shiftmon.config import Reading
 from shiftmon.errors import DataError
 
+_TOTALS = ("total", "totals", "grand total", "sum")
 _HEAD_LINES = 60
 _BLOCK_BYTES = 4 * 2**20
 _DELIMITERS = "\t;|,"
@@ -59,7 +60,7 @@ def read_csv(path: str, compression: str | None, reading: Reading) -> Iterator[p
     ) as reader:
         for batch in reader:
             columns = [_unquoted(column) for column in batch.columns] if spaced else batch.columns
-            yield _without_repeated_headers(pa.table(columns, names=header))
+            yield _without_totals(_without_repeated_headers(pa.table(columns, names=header)))
     if faults:
         raise DataError(
             f"line {faults[0].number} has {faults[0].actual_columns} fields, and the header {len(header)}; "
@@ -93,6 +94,14 @@ def _header(head: list[str], delimiter: str, *, given: bool) -> tuple[list[str],
 def _unquoted(column: pa.Array) -> pa.Array:
     """Arrow takes a quote after a space for part of the value."""
     return pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1")
+
+
+def _without_totals(table: pa.Table) -> pa.Table:
+    """A spreadsheet's last row may be its sums: the only one that begins with Total, and partly empty."""
+    if not len(table) or (word := table[0][-1].as_py()).strip(" :").casefold() not in _TOTALS:
+        return table
+    alone = pc.sum(pc.equal(table[0], word)).as_py() == 1
+    return table[:-1] if alone and any(not column[-1].as_py() for column in table.columns) else table
 
 
 def _without_repeated_headers(table: pa.Table) -> pa.Table:

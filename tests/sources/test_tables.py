@@ -29,6 +29,7 @@ SPELLINGS = {
     "padded title": ("Loans,,,\n,,,\n" + CLEAN, {}),
     "excel's sep line": ("sep=;\n" + SEMICOLONS, {}),
     "empty rows": (CLEAN.replace("\n2", "\n\n,,,\n  \n2") + ",,,\n", {}),
+    "totals": (CLEAN + "Total,1253.25,,\n", {}),
     "empty columns": (CLEAN.replace("\n", ",,\n"), {}),
     "spaces": (CLEAN.replace(",", " , "), {}),
     "spaces before quotes": (CLEAN.replace(",", ", ").replace("Oslo", '"Oslo"'), {}),
