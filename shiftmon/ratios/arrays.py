@@ -1,0 +1,85 @@
+"""Checking, scaling and batching of the arrays and settings that estimators are given."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from shiftmon.errors import ConfigError, DataError
+
+Array = NDArray[Any]
+Choices = float | Sequence[float] | None
+"""A setting: one value, the values to choose among, or None for the estimator's own grid."""
+
+_FARTHEST = 100.0
+"""Standard deviations. Values beyond are held there, so that squared distances keep their precision."""
+
+
+def as_matrix(estimator: BaseEstimator, x: Any, name: str, *, reset: bool, min_rows: int = 1) -> Array:
+    """`x` as finite float64 rows × features. `reset` records its columns; otherwise they must match."""
+    try:
+        table = np.asarray(x)[:, None] if np.asarray(x).ndim == 1 else x
+        matrix = validate_data(
+            estimator, table, reset=reset, dtype=np.float64, ensure_all_finite=False, ensure_min_samples=0
+        )
+    except (TypeError, ValueError) as error:
+        reason = " ".join(str(error).split())
+        raise DataError(f"{name} must be numbers, with the same columns on both sides: {reason}") from error
+    if len(matrix) < min_rows:
+        raise DataError(f"{name} has {len(matrix)} rows; give it at least {min_rows}.")
+    broken = np.flatnonzero(~np.isfinite(matrix).all(axis=0))
+    if len(broken):
+        raise DataError(
+            f"{name} has missing or infinite values in column {broken[0]}; fill them, or use shiftmon.adapt."
+        )
+    return matrix
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """Standardises columns by figures that a few wild values cannot move."""
+
+    centre: Array
+    spread: Array
+
+    @classmethod
+    def fit(cls, x: Array) -> "Scaler":
+        tamed = np.clip(x, *np.quantile(x, [0.01, 0.99], axis=0, method="nearest"))
+        # A rare flag is constant once it is tamed, and a constant column has no spread at all.
+        spread = np.where(np.ptp(tamed, axis=0) > 0, tamed.std(axis=0), x.std(axis=0))
+        return cls(tamed.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, spread, 1.0))
+
+    def __call__(self, x: Array) -> Array:
+        scaled = x - self.centre
+        scaled /= self.spread
+        return np.clip(scaled, -_FARTHEST, _FARTHEST, out=scaled)
+
+
+def batches(x: Array, rows: int = 2048) -> Iterator[Array]:
+    return (x[start : start + rows] for start in range(0, len(x), rows))
+
+
+def in_batches(function: Callable[[Array], Array], x: Array, rows: int = 2048) -> Array:
+    return np.concatenate([function(batch) for batch in batches(x, rows)])
+
+
+def candidates(name: str, setting: Choices, default: ArrayLike) -> Array:
+    """The positive values that a setting leaves to choose among, largest (so smoothest) first."""
+    try:
+        values = np.asarray(default if setting is None else setting, dtype=float).ravel()
+    except (TypeError, ValueError):
+        values = np.array([])
+    if not len(values) or not np.all((values > 0) & np.isfinite(values)):
+        raise ConfigError(f"{name} must be a positive number, a list of them, or None; got {setting!r}.")
+    return np.sort(values)[::-1]
+
+
+def count(name: str, setting: Any) -> int:
+    if not isinstance(setting, Integral) or setting < 1:
+        raise ConfigError(f"{name} must be a whole number of at least 1; got {setting!r}.")
+    return int(setting)
