@@ -31,6 +31,7 @@ def write_data(folder: Path, rows: int) -> None:
         "labels": f"i AS id, {label} AS outcome",
     }
     with duckdb.connect(config={"preserve_insertion_order": False}) as engine:
+        engine.execute("SET enable_progress_bar = false")
         for name, columns in tables.items():
             engine.sql(f"SELECT {columns} FROM range({rows}) rows(i)").write_parquet(
                 str(folder / f"{name}.parquet")

@@ -58,7 +58,7 @@ class MonitorConfig(Reading, _BaselineOptions):
     window: CalendarLength
     schedule: str | None = None
     start: Time | None = None
-    grace: Duration = Field(default=None, validate_default=True)  # type: ignore[assignment]
+    grace: Duration = Field(default=None, validate_default=True)
     delay: Duration | None = Field(default=None, validate_default=True)
     coverage: float | None = Field(default=None, ge=0, le=1)
     """The share of rows that must have labels for a window to be mature. None follows the baseline."""

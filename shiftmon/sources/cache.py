@@ -13,7 +13,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
-KEEP_UNUSED = timedelta(days=7)
+_UNUSED = timedelta(days=7)
+_LEFT_BEHIND = timedelta(days=1)
+"""Scratch files of this age are those of a process that was killed."""
 
 
 class Cache:
@@ -27,9 +29,9 @@ class Cache:
             self._make(Path.home() / ".cache" / "shiftmon")
 
     def _make(self, folder: Path) -> None:
-        self.folder, self.copies = folder, folder / "copies"
+        self.folder, self.copies, self._scratch = folder, folder / "copies", folder / "scratch"
         # It holds raw rows. With parents=True, the folders above would not get the mode.
-        for each in (*reversed(folder.parents), folder, self.copies):
+        for each in (*reversed(folder.parents), folder, self.copies, self._scratch):
             if not each.is_dir():
                 each.mkdir(mode=0o700, exist_ok=True)
 
@@ -40,24 +42,27 @@ class Cache:
             return {}
 
     def save(self, name: str, content: Any) -> None:
-        draft = self.copies / f"{uuid4()}.tmp"
+        draft = self._scratch / f"{uuid4()}.tmp"
         draft.write_text(json.dumps(content), encoding="utf-8")
         draft.replace(self.folder / f"{name}.json")
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """Not in /tmp, which may be memory."""
-        with TemporaryDirectory(dir=self.copies, prefix="scratch-") as folder:
+        _delete_older(self._scratch, _LEFT_BEHIND)
+        with TemporaryDirectory(dir=self._scratch) as folder:
             yield Path(folder)
 
     def sweep(self) -> None:
-        """Delete the copies that nobody has used of late, and what a killed process left behind."""
-        now = time.time()
-        for path in self.copies.iterdir():
-            keep = KEEP_UNUSED if path.suffix == ".parquet" else timedelta(days=1)
-            with suppress(FileNotFoundError):
-                if now - path.stat().st_mtime > keep.total_seconds():
-                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+        """Delete the copies that nobody has used of late."""
+        _delete_older(self.copies, _UNUSED)
+
+
+def _delete_older(folder: Path, age: timedelta) -> None:
+    for path in folder.iterdir():
+        with suppress(FileNotFoundError):
+            if time.time() - path.stat().st_mtime > age.total_seconds():
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def fingerprint(*facts: object) -> str:

@@ -104,11 +104,12 @@ class Catalog:
         except s3.Unreachable:
             raise
         except (ShiftmonError, FileNotFoundError) as error:
-            span = hull([old and old.span, *(part.span for part in parts)])
+            span = hull([old.span if old else None, *(part.span for part in parts)])
             return Entry(file, tuple(parts), span, f"{file.path}: {error}")
         return Entry(file, tuple(parts), hull(part.span for part in parts), None, clock.found, lacks_newline)
 
-    def _format(self, entries: list[Entry]) -> str | None:
+    @staticmethod
+    def _format(entries: list[Entry]) -> str | None:
         """The spelling of dates that the files which leave no doubt agree on."""
         formats = {entry.time_format for entry in entries if "%" in (entry.time_format or "")}
         return formats.pop() if len(formats) == 1 else None

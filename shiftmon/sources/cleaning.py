@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shiftmon.columns.names import find_column, fold
+from shiftmon.columns.table import MAX_COLUMNS
 from shiftmon.config import Reading
 from shiftmon.errors import ConfigError, DataError
 from shiftmon.sources.clock import Clock
@@ -15,7 +16,6 @@ from shiftmon.sources.decoding import column_of
 from shiftmon.sources.roles import Roles, present, spelt_as
 from shiftmon.sources.spelling import typed, without_blanks
 
-MAX_COLUMNS = 20_000
 PANDAS_INDEX = "__index_level_"
 
 

@@ -84,7 +84,7 @@ class Database:
         self._connection, self._source, self._roles = connection, source, roles
         self._rows = _selectable(source)
         self._clock = Clock(source, roles)
-        nothing = sa.select(sa.literal_column("*")).select_from(self._rows).where(sa.false())
+        nothing = self._select(sa.literal_column("*")).where(sa.false())
         self.columns = list(connection.execute(nothing).keys())
         check_columns(self.columns, roles)
 
@@ -116,7 +116,7 @@ class Database:
         typed = ([value for key in batch for value in _like(key, example)] for batch in batches)
         return self._tables((self._select().where(column.in_(ids)) for ids in typed if ids), streamed=False)
 
-    def _select(self, *columns: Any) -> sa.Select[Any]:
+    def _select(self, *columns: Any) -> sa.Select:
         if not columns and self._roles.narrow:
             columns = tuple(self._column(key) for key in self._roles.keys if spelt_as(key, self.columns))
         return sa.select(*columns or [sa.literal_column("*")]).select_from(self._rows)
@@ -130,7 +130,7 @@ class Database:
         column = self._column(name)
         return self._connection.scalar(self._select(column).where(column.is_not(None)).limit(1))
 
-    def _tables(self, queries: Iterable[sa.Select[Any]], *, streamed: bool) -> Iterator[pa.Table]:
+    def _tables(self, queries: Iterable[sa.Select], *, streamed: bool) -> Iterator[pa.Table]:
         size = max(_CELLS_A_PIECE // max(len(self.columns), 8), 1)
         names, rows = self.columns, list[Any]()
         for query in queries:

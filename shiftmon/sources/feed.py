@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -84,13 +85,14 @@ class Feed:
         _raise_first(self._labels.problems() if self._labels else [])
         spans = [between(window.start, window.end) for window in windows]
         marks = {span: self._mark(self._live, span) for span in spans}
+        unreadable = self.problems
         memo = f"survey-{fingerprint(self._monitor.name)}"
         known = self._cache.load(memo)
         found = {span: Tally(*known[mark]) for span, mark in marks.items() if mark in known}
         if unknown := [span for span in marks if span not in found]:
             found |= dict(zip(unknown, self._count(unknown, now), strict=True))
             self._cache.save(memo, {mark: astuple(found[span]) for span, mark in marks.items() if mark})
-        problems = {span: self._holding_back(span, found[span].rows) for span in spans}
+        problems = {span: self._live.problems(span) if found[span].rows else unreadable for span in spans}
         return [Tally(problem=problems[span][0]) if problems[span] else found[span] for span in spans]
 
     @contextmanager
@@ -138,14 +140,15 @@ class Feed:
             self._cache.save(memo, {mark: digest})
         return digest
 
-    def _holding_back(self, span: Span, rows: int) -> list[str]:
-        return self._live.problems(span if rows else None)
-
     def _mark(self, store: Store, span: Span | None) -> str | None:
-        stamps = [store.stamp(span), *([self._labels.stamp()] if self._labels else [])]
-        if None in stamps or _labels_follow_the_clock(self._monitor):
+        stamps = [store.stamp(span), self._label_stamp]
+        return None if None in stamps else fingerprint(span, stamps)
+
+    @cached_property
+    def _label_stamp(self) -> str | None:
+        if _labels_follow_the_clock(self._monitor):
             return None
-        return fingerprint(span, stamps)
+        return self._labels.stamp() if self._labels else ""
 
     def _count(self, spans: list[Span], now: datetime) -> list[Tally]:
         with self._cache.scratch() as scratch, connect(scratch) as engine:

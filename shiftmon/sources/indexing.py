@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from shiftmon.columns.names import fold
+from shiftmon.columns.table import MAX_COLUMNS
 from shiftmon.config import SourceConfig
 from shiftmon.sources import s3
-from shiftmon.sources.cleaning import MAX_COLUMNS, Cleaner, check_columns
+from shiftmon.sources.cleaning import Cleaner, check_columns
 from shiftmon.sources.clock import Clock, microseconds
 from shiftmon.sources.decoding import unreadable
 from shiftmon.sources.listing import File, format_of, partition_of
@@ -28,6 +29,8 @@ def parts_of(file: File, source: SourceConfig, roles: Roles, clock: Clock, stem:
                 s3.opened(source, file.path) if file.remote else nullcontext(file.path) as place,
                 pq.ParquetFile(place) as parquet,
             ):
+                if not parquet.metadata.num_rows:  # a quiet day's file may have no columns either
+                    return
                 part = _as_it_is(file, parquet, source, roles, clock)
         except (pa.ArrowException, OSError) as error:
             raise unreadable(error, "parquet", source) from None

@@ -70,8 +70,13 @@ def count_columns(
     sums = [_counts(column, columns[column], ranges.get(known)) for known, column in found.items()]
     counts = engine.execute(f"SELECT {', '.join(sums)} FROM ({rows})").fetchall()[0]
     return {
-        known: ColumnCounts(*figures, _levels(engine, rows, column, columns) if known in categories else None)
-        for (known, column), figures in zip(found.items(), counts, strict=True)
+        known: ColumnCounts(
+            missing,
+            infinite,
+            outside,
+            _levels(engine, rows, column, columns) if known in categories else None,
+        )
+        for (known, column), (missing, infinite, outside) in zip(found.items(), counts, strict=True)
     }
 
 

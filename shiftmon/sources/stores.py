@@ -1,7 +1,10 @@
 """Files and databases behind one interface: each gives the Parquet parts that hold the rows asked for."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
+
+import numpy as np
 
 from shiftmon.config import SourceConfig
 from shiftmon.errors import DataError
@@ -94,13 +97,25 @@ class FileStore:
         return _id_range(engine, keys_of(engine, rows, str(self._roles.id)))
 
     def _entries(self, span: Span | None) -> list[Entry]:
+        if span is None:
+            return self._all
+        firsts, lasts = self._spans
+        return [self._all[place] for place in np.flatnonzero((firsts <= span[1]) & (lasts >= span[0]))]
+
+    @cached_property
+    def _all(self) -> list[Entry]:
         try:
-            entries = self._catalog.entries
+            return self._catalog.entries
         except NothingThere:
             if self._roles.narrow:  # the first labels may be weeks away
                 return []
             raise
-        return entries if span is None else [entry for entry in entries if overlap(entry.span, span)]
+
+    @cached_property
+    def _spans(self) -> np.ndarray:
+        """As an array, because a backfill asks about thousands of windows."""
+        never = (2**62, -(2**62))
+        return np.array([entry.span or never for entry in self._all], np.int64).reshape(-1, 2).T
 
 
 def keys_of(engine: Engine, rows: str, id: str) -> str:

@@ -1,11 +1,15 @@
 import os
 import shutil
 import time
+from datetime import date, timedelta
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from shiftmon.errors import DataError
+from shiftmon.monitor.windows import Window
 from shiftmon.sources import catalog
 from shiftmon.sources.feed import stamp
 from tests.sources.feeds import NOW, day, feed_in, hourly, monitor_in, rows_of, write
@@ -123,6 +127,18 @@ def test_every_spelling_of_time_gives_the_right_instants(tmp_path, monkeypatch, 
         frame = rows_of(feed_in(tmp_path, timezone="America/New_York"), day(2))
     time.tzset()
     same(frame, SECOND_DAY)
+
+
+@pytest.mark.parametrize("kind", [pa.date32(), pa.timestamp("ns"), pa.timestamp("ms")])
+@pytest.mark.parametrize("zone", ["UTC", "America/Lima"])
+def test_parquet_dates_are_local_midnights(tmp_path, kind, zone):
+    dates = pa.array([date(2024, 3, 1), date(2024, 3, 2), date(2024, 3, 3), None]).cast(kind)
+    write(tmp_path / "live/quiet.parquet", pd.DataFrame())
+    pq.write_table(pa.table({"at": dates, "x": [1, 2, 3, 4]}), tmp_path / "live/a.parquet")
+    midnight = pd.Timestamp("2024-03-02", tz=zone)
+    feed = feed_in(tmp_path, timezone=zone)
+    frame = rows_of(feed, Window(midnight, midnight + timedelta(hours=1)))
+    assert frame.to_dict("records") == [{"at": midnight, "x": 2}] and not feed.problems
 
 
 def test_zoned_and_wall_clock_files_mix(tmp_path):
