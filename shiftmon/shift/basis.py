@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -33,8 +34,12 @@ class Basis:
     def fit(x: Array, levels: Array) -> "Basis":
         """Each number, its log too if it is skewed, each frequent level, and where values are missing."""
         ordered = np.sort(thin(x, 4000), axis=1)
-        numbers = (c for j in np.flatnonzero(levels == 0) for c in _number_columns(int(j), ordered[j]))
-        return Basis(tuple(numbers)).widened(x, levels)
+        numbers = [c for j in np.flatnonzero(levels == 0) for c in _number_columns(int(j), ordered[j])]
+        # Codes follow the order of the levels' names, which means something for grades and scales.
+        codes = [
+            c for j in np.flatnonzero(levels > 4) for c in islice(_number_columns(int(j), ordered[j]), 1)
+        ]
+        return Basis((*numbers, *codes)).widened(x, levels)
 
     def widened(self, x: Array, levels: Array) -> "Basis":
         """With flags for the levels and the gaps that are frequent in `x` and have no column yet."""
@@ -51,6 +56,10 @@ class Basis:
     @property
     def features(self) -> Array:
         return np.array([column.feature for column in self.columns], dtype=int)
+
+    @property
+    def flags(self) -> int:
+        return sum(column.kind in ("level", "missing") for column in self.columns)
 
     def encode(self, *sides: Array, spare: int = 0) -> Array:
         """Columns × the rows of all sides in turn, with `spare` more columns of zeros for the caller."""

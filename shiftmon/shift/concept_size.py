@@ -7,12 +7,12 @@ import numpy as np
 
 from shiftmon.shift import glm
 from shiftmon.shift.concept_test import ConceptTest
-from shiftmon.shift.families import Curvature
 from shiftmon.shift.sample import Array
 from shiftmon.shift.scan import Nominee
 from shiftmon.shift.terms import Design, Term, design, stack
 
 MOST_TERMS = 80
+DOUBT = 25.0
 UNSEEN_CHI2, UNSEEN_SHARE = 4.0, 0.15
 """What the upper end of the interval allows for shapes that the terms miss."""
 
@@ -39,16 +39,22 @@ class Size(NamedTuple):
 
 def concept_size(test: ConceptTest) -> Size:
     nominees, _, scores, matrix = test.tested
-    # One term always enters, or a shift just short of the bar would read as none.
-    penalty = np.array([nominee.penalty for nominee in nominees]) * test.inflation
-    strength = scores.total**2 / scores.information
-    first = int(np.argmax((strength - penalty) / test.inflation))
-    penalty[first] = 0
-    picked = glm.select(scores.total, glm.regularised(matrix), 0.8 * penalty, most=MOST_TERMS).chosen
-    movement = _fit_movement(test, [nominees[i].term for i in picked or [0]])
+    penalty = np.array([nominee.penalty for nominee in nominees])
+    # The best term always enters, or a shift just short of the bar would read as none.
+    first = int(np.argmax(scores.total**2 / scores.variance - penalty))
+    order = [first, *(i for i in range(len(nominees)) if i != first)]
+    matrix = glm.regularised(matrix)[np.ix_(order, order)]
+    bars = (penalty * test.inflation)[order]
+    more = glm.select(scores.plain_total[order], matrix, bars, 1, MOST_TERMS)
+    picked = [order[i] for i in (0, *more.chosen)]
+    chi2 = scores.plain_total[first] ** 2 / scores.variance[first] + sum(
+        more.gains / test.inflation[picked[1:]]
+    )
+    movement = _fit_movement(test, [nominees[i].term for i in picked])
     if test.p_value < 1e-4:
-        movement = _refined(test, movement)
-    return _measure(test, movement, nominees[first], float(test.inflation[first]))
+        movement, gain = _refined(test, movement)
+        chi2 += gain
+    return _measure(test, movement, max(float(chi2), 1e-6))
 
 
 def _fit_movement(test: ConceptTest, terms: Sequence[Term]) -> Movement:
@@ -70,51 +76,51 @@ def _leftover(test: ConceptTest, movement: Movement, nominees: Sequence[Nominee]
     return offered.sums(movement.fit.residual * weighted), glm.regularised(matrix)
 
 
-def _refined(test: ConceptTest, movement: Movement) -> Movement:
+def _refined(test: ConceptTest, movement: Movement) -> tuple[Movement, float]:
     """Look again once the main terms are in: a strong shift hides its finer parts from the first screen."""
     nominees = [*test.standing, *test.nominate(movement.fit)]
     known = len(movement.terms)
     penalty = np.array([0.0] * known + [nominee.penalty for nominee in nominees])
     slope, matrix = _leftover(test, movement, nominees)
-    added = glm.select(slope / np.sqrt(np.median(test.inflation)), matrix, penalty, known, MOST_TERMS).chosen
+    added, gains = glm.select(slope / np.sqrt(np.median(test.inflation)), matrix, penalty, known, MOST_TERMS)
     if not added:
-        return movement
-    return _fit_movement(test, [*movement.terms, *(nominees[i - known].term for i in added)])
+        return movement, 0.0
+    return _fit_movement(test, [*movement.terms, *(nominees[i - known].term for i in added)]), sum(gains)
 
 
-def _measure(test: ConceptTest, movement: Movement, first: Nominee, inflation: float) -> Size:
-    family, sides = test.outcome.family, test.sides
+def _measure(test: ConceptTest, movement: Movement, chi2: float) -> Size:
+    """`chi2` is the evidence for the movement's terms. It sets the scale of the noise, so that the size, its
+    interval and the p-value agree even where the fit is far from quadratic."""
+    family, sides, known = test.outcome.family, test.sides, len(movement.terms)
     window = slice(sides.split, None)
     weight = sides.weight[window] / sides.weight[window].sum()
-    tau = movement.tau[:, window]
-    in_window = movement.fit.eta[:, window].astype(float)
-    fitted = float(family.divergence(in_window, in_window - tau) @ weight)
-
-    curvature = Curvature(*(None if part is None else part[:, window] for part in movement.fit.curvature))  # type: ignore[arg-type]
-    own = Design(movement.design.values[:, window], movement.design.channel)
-    to_nats = glm.information(own, curvature, weight) / 2
-    slope, matrix = _leftover(test, movement, test.standing)
-    known = len(movement.terms)
-    # Each fitted coefficient adds its own noise to the KL.
-    noise = inflation * float(np.trace(np.linalg.solve(matrix[:known, :known], to_nats)))
-    plain = test.null.fit.curvature.variance[0]
-    unit = float(test.inflation[0] * (plain[window] @ weight) / (2 * test.tested.scores.information[0]))
-    each = max(noise / known, unit)
+    tau, in_window = movement.tau[:, window], movement.fit.eta[:, window].astype(float)
+    fitted = max(float(family.divergence(in_window, in_window - tau) @ weight), 0.0)
+    unit = float(test.null.fit.curvature.variance[0, window] @ weight / test.tested.scores.information[0] / 2)
+    each = max(fitted / max(chi2, 1), unit * test.inflation[0] / 2)
 
     # What is spread too thinly for any one term to enter.
-    gains = glm.select(slope, matrix, np.zeros(len(slope)), known).gains
     typical = max(float(np.median(test.inflation)), 1.0)
-    thin_unit = unit / test.inflation[0] * typical
-    excess, error = sum(gains) / typical - len(gains), np.sqrt(2 * len(gains) + 1)
-    remainder = thin_unit * excess * max(1 - (error / max(excess, 1e-9)) ** 2, 0)
+    rest, free = glm.joint_chi2(*_leftover(test, movement, test.standing), known)
+    excess = max(rest / typical - free, 0.0)
+    thin = unit * typical * excess
+    credible_thin = thin * max(1 - 3 * (2 * free + 1) / (excess**2 + 1e-9), 0)
 
-    value = max(fitted - noise, 0.0)
-    # The best of many directions looks strong by luck, unless it stands far above the bar.
-    value *= value / (value + each * first.penalty * np.exp(-value / (each * first.penalty)) + 1e-300)
-    value += remainder
+    # Each fitted coefficient adds one unit of χ² by noise alone.
+    main = fitted * max(1 - known / chi2, 0)
+    # The best of many directions looks strong by luck, so a size counts as far as the test believes in it.
+    value = (main + credible_thin) / (1 + DOUBT * test.p_value)
     reach = 1.96 * np.sqrt(each)
-    low = max(np.sqrt(max(value - (known - 1) * each, 0)) - reach, 0) ** 2
-    hidden = UNSEEN_CHI2 * each + UNSEEN_SHARE * value + thin_unit * max(excess, 0) - remainder
-    high = (np.sqrt(value + hidden) + reach) ** 2
-    by_term = movement.coefficients * (to_nats @ movement.coefficients)
-    return Size(value, float(low), float(high), unit, movement, by_term)
+    low = max(np.sqrt(max(value - 2 * (known - 1) * each, 0)) - reach, 0) ** 2
+    high = (np.sqrt(main * (1 + UNSEEN_SHARE) + thin + UNSEEN_CHI2 * each) + reach) ** 2
+    return Size(
+        value, float(low), float(high), unit * test.inflation[0], movement, _by_term(test, movement, weight)
+    )
+
+
+def _by_term(test: ConceptTest, movement: Movement, weight: Array) -> Array:
+    """Each term's part of the shift, to second order."""
+    window = slice(test.sides.split, None)
+    curvature = test.outcome.family.score(test.outcome.y[window], movement.fit.eta[:, window])[1]
+    own = Design(movement.design.values[:, window], movement.design.channel)
+    return movement.coefficients * (glm.information(own, curvature, weight) @ movement.coefficients) / 2

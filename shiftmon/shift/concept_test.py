@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,14 @@ from shiftmon.shift import glm
 from shiftmon.shift.labels import Outcome
 from shiftmon.shift.sample import Array
 from shiftmon.shift.scan import PRIOR_LINES, Nominee, Scan, best
-from shiftmon.shift.scores import SMALLEST_P, Scores, Sides, combined, joined, score_test
+from shiftmon.shift.scores import SMALLEST_P, Residuals, Scores, Sides, combined, joined, score_test
 from shiftmon.shift.sparse import Grower, Growth
 from shiftmon.shift.terms import Design, Factor, Term, design
 
-PRIOR_CONSTANT, PRIOR_LINK, PRIOR_DENSE = 0.22, 0.10, 0.06
+PRIOR_CONSTANT, PRIOR_LINK, PRIOR_DENSE = 0.19, 0.11, 0.04
 """With the priors in `scan`, these add up to 1."""
 NOMINEES = 16
+PAIRED_FOR_POOLING = 5
 
 
 class Tested(NamedTuple):
@@ -40,33 +42,30 @@ class ConceptTest:
 
     outcome: Outcome
     z: Array
-    searched: int
+    scan: Scan
     watched: Sequence[int]
     e: Array
     sides: Sides
+    caution: float
 
     @property
     def columns(self) -> int:
-        return len(self.z) - self.outcome.family.scanned - 1
+        return len(self.scan.z)
 
     @cached_property
     def gap(self) -> Array:
         return self.sides.t - self.e
 
     @cached_property
-    def scan(self) -> Scan:
-        return Scan(self.z[: self.columns], self.searched)
-
-    @cached_property
     def null(self) -> Growth:
         """m corrected on both sides alike. The baseline alone says little where the window is dense."""
         family, y, offset, _ = self.outcome
-        grower = Grower(family, y, self.sides.weight, self.scan, offset)
+        grower = Grower(family, y, self.sides.weight, self.scan, offset, self.caution)
         terms = [Term(c) for c in range(family.channels)]
         for c in range(family.scanned):
             terms += [Term(c, (Factor(self.columns + c),)), Term(c, (Factor(len(self.z) - 1),))]
         growth = grower.begin(terms, self.z)
-        return grower.extend(growth, [n for n in grower.lines(growth) if n.term.channel < family.scanned])
+        return grower.extend(growth, [*grower.lines(growth), *grower.curves(growth)])
 
     @cached_property
     def standing(self) -> list[Nominee]:
@@ -81,7 +80,15 @@ class ConceptTest:
         shares = family.emphasis
         found = [Nominee(Term(c), 0.0, PRIOR_CONSTANT * shares[c]) for c in range(family.channels)]
         found += [line(c, self.columns + c, PRIOR_LINK * shares[c]) for c in range(family.scanned)]
-        return found + [line(0, j, PRIOR_LINES * shares[0] / self.searched) for j in self.watched]
+        return found + [line(0, j, PRIOR_LINES * shares[0] / self.scan.searched) for j in self.watched]
+
+    @cached_property
+    def pooled(self) -> list[Nominee]:
+        """The standing directions and the main features' pairs, for evidence across windows."""
+        lines = self.standing[len(self.standing) - len(self.watched) :][:PAIRED_FOR_POOLING]
+        prior = self.scan.pair_prior * self.outcome.family.emphasis[0]
+        pairs = combinations_with_replacement(sorted(line.term.factors[0] for line in lines), 2)
+        return [*self.standing, *(Nominee(Term(0, pair), 0.0, prior) for pair in pairs)]
 
     def nominate(self, fitted: glm.Fit) -> list[Nominee]:
         family = self.outcome.family
@@ -93,24 +100,23 @@ class ConceptTest:
             *self.scan.curves(score, variance, NOMINEES // 3),
         ]
         found = [n._replace(prior=n.prior * family.scanned * family.emphasis[n.term.channel]) for n in found]
-        standing = {(0, j) for j in self.watched}
-        fresh = [
-            n
-            for n in found
-            if not n.term.is_linear or (n.term.channel, n.term.factors[0].column) not in standing
-        ]
-        return best(fresh, NOMINEES)
+        known = {nominee.term.outline for nominee in self.pooled}
+        return best([nominee for nominee in found if nominee.term.outline not in known], NOMINEES)
 
     @cached_property
     def tested(self) -> Tested:
         fitted = self.null.fit
-        nominees = [*self.standing, *self.nominate(fitted)]
+        nominees = [*self.pooled, *self.nominate(fitted)]
         columns = design([nominee.term for nominee in nominees], self.z)
+        raw, raw_curvature = self.outcome.family.score(self.outcome.y, self.outcome.offset)
         variance, parts, order = fitted.curvature.variance, [], []
         for c in np.unique(columns.channel):
             own = np.flatnonzero(columns.channel == c)
             h = columns.values if len(own) == len(nominees) else columns.values[own]
-            parts.append(score_test(h, fitted.residual[c], variance[c], self.e, self.sides))
+            own_model = Residuals(raw[c], raw_curvature.variance[c])
+            parts.append(
+                score_test(h, Residuals(fitted.residual[c], variance[c]), self.e, self.sides, own_model)
+            )
             order.append(own)
         back = np.argsort(np.concatenate(order))
         scores = Scores(*(values[back] for values in joined(parts)))
@@ -128,13 +134,13 @@ class ConceptTest:
         priors = np.array([nominee.prior for nominee in nominees] + [PRIOR_DENSE])
         # A shift that is spread thinly over many directions shows only in their joint χ².
         standing = len(self.standing)
-        joint = glm.select(scores.total[:standing], matrix[:standing, :standing], np.zeros(standing))
-        inflation = max(float(np.quantile(self.inflation[:standing], 0.9)), 1.0)
-        dense = 1.0 if self.sides.blocks else chdtrc(max(len(joint.gains), 1), sum(joint.gains) / inflation)
+        chi2, free = glm.joint_chi2(scores.plain_total[:standing], matrix[:standing, :standing])
+        inflation = max(float(np.quantile(self.inflation[:standing], 0.75)), 1.0)
+        dense = 1.0 if self.sides.blocks else chdtrc(free, chi2 / inflation)
         return combined(np.append(scores.p_values, max(dense, SMALLEST_P)), priors)
 
     def evidence(self) -> Evidence:
-        count = len(self.standing)
+        count = len(self.pooled)
         scores = Scores(*(values[:count] for values in self.tested.scores))
         split, columns = self.sides.split, self.tested.design
         weight = self.sides.weight[split:]

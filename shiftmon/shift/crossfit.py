@@ -23,6 +23,8 @@ class Table(NamedTuple):
     scan: Scan
     owners: Array
     """The feature behind each column."""
+    caution: float = 1.0
+    """How many rows are worth one independent row."""
 
     def rows_of(self, features: Array) -> Array:
         return np.hstack([x[features] for x in self.sides]).T.copy()
@@ -46,6 +48,14 @@ class CrossFit:
             if self.trees and len(rows):
                 eta[:, rows] += self.trees[k].predict(x[self.tree_features].T[rows])
         return eta
+
+    def noise(self, z: Array, x: Array) -> float:
+        """The variance of a fold's error in eta over these rows, judged by how the folds disagree.
+
+        Any two training sets share half of their rows, so the spread among the folds is half of it.
+        """
+        etas = np.array([self.predict(z, x, np.full(z.shape[1], k))[0] for k in range(FOLDS)])
+        return 2 * float((etas - etas.mean(axis=1, keepdims=True)).var(axis=0, ddof=1).mean())
 
 
 class OutOfFold(NamedTuple):
@@ -73,7 +83,7 @@ def cross_fit(
     starts = np.array([family.start(y, weight * ~rows) for rows in held_out], np.float32)
     growths = []
     for rows, start in zip(held_out, starts, strict=True):
-        grower = Grower(family, y, weight * ~rows, table.scan, start[:, None])
+        grower = Grower(family, y, weight * ~rows, table.scan, start[:, None], table.caution)
         growths.append(
             grower.grow(grower.begin([Term(c) for c in range(family.channels)], table.scan.z), rounds=2)
         )
@@ -114,7 +124,7 @@ def _worth_boosting(
                 table.owners, by_column(model.terms, amounts, len(table.owners))[:-1], features
             )
     pattern = _residual_pattern(family.score(y, eta)[0] * weight, table)
-    if curved.sum() < FOLDS and pattern.max() < 4:
+    if curved.sum() < FOLDS and pattern.max() < 4 * table.caution:
         return np.zeros(0, int)
     rank = curved + used + np.maximum(pattern, 0) / 4
     return np.sort(np.argsort(-rank, kind="stable")[:most])

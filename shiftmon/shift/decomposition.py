@@ -7,6 +7,7 @@ import numpy as np
 from shiftmon.estimates import Ess, Estimate, Status
 from shiftmon.shift import marginal
 from shiftmon.shift.concept import LEAST_OVERLAP, concept_shift, matters_from
+from shiftmon.shift.dependence import design_effect
 from shiftmon.shift.domain import linear_log_ratio
 from shiftmon.shift.ess import effective_sample_size, renyi2
 from shiftmon.shift.findings import Decomposition, Thresholds
@@ -89,7 +90,9 @@ def _without_labels(pair: Pair, thresholds: Thresholds) -> Decomposition:
         ess=_ess(pair, test),
         covariate_drivers=shares * (covariate.value or 0.0),
         weights=weights / weights.mean(),
-        design_effect=max(test.design_effect, 1.0),
+        design_effect=max(
+            (design_effect(pair.table.scan.z[:16], block) for block in sides.blocks), default=1.0
+        ),
         repeated_share=float(pair.prepared.dependence.repeated(pair.window)),
         copied_share=float(pair.window_folds[1].mean()),
     )

@@ -11,7 +11,7 @@ from shiftmon.shift.sample import Array, Sample, thin
 
 HOUR, DAY = 3600, 86400
 LENGTHS = (1, 60, 600, HOUR, 6 * HOUR, DAY, 3 * DAY, 7 * DAY, 14 * DAY, 30 * DAY, 91 * DAY)
-ENOUGH_BLOCKS = 20
+ENOUGH_BLOCKS = 16
 FEWEST_BLOCKS = 4
 
 
@@ -34,7 +34,8 @@ def time_scale(time: Array | None, series: Array) -> TimeScale:
     stamps, values = time[order], series[:, order]
     values -= values.mean(axis=1, keepdims=True)
     squares = np.einsum("ij,ij->i", values, values) + 1e-12
-    found, starts = [], np.arange(len(time))
+    found: list[TimeScale] = []
+    starts, finer = np.arange(len(time)), 0.0
     for length in LENGTHS:
         ends = np.flatnonzero(np.diff(stamps // length)) + 1
         if len(ends) + 1 == len(starts) or len(ends) > len(time) / 1.5:
@@ -42,25 +43,44 @@ def time_scale(time: Array | None, series: Array) -> TimeScale:
         starts = np.concatenate([[0], ends])
         sizes = np.diff(starts, append=len(time)) / len(time)
         blocks = 1 / (sizes @ sizes)
-        if blocks < (ENOUGH_BLOCKS if found else FEWEST_BLOCKS - 0.5):
+        if blocks < FEWEST_BLOCKS - 0.5:
             break
         effects = (np.add.reduceat(values, starts, axis=1) ** 2).sum(axis=1) / squares / (1 - 1 / blocks)
-        if effects.max() > chdtri(blocks - 1, 0.004 / len(series)) / (blocks - 1):
-            found.append(TimeScale(length, max(float(effects.mean()), 1.0)))
+        significant = effects.max() > chdtri(blocks - 1, 0.004 / len(series)) / (blocks - 1)
+        effect = max(float(effects.mean()), 1.0)
+        # Few blocks give a poor variance, so they are used only if the shorter ones were mere pieces of them.
+        pieces = not found or effect - 1 > 0.75 * (found[-1].design_effect - 1) * finer / blocks
+        if significant and (blocks >= ENOUGH_BLOCKS or pieces):
+            found.append(TimeScale(length, effect))
+            finer = blocks
     most = max((scale.design_effect for scale in found), default=1.0)
-    return next((scale for scale in found if scale.design_effect >= 0.75 * most), TimeScale())
+    return next((scale for scale in found if scale.design_effect >= 0.8 * most), TimeScale())
 
 
 def rows_identify_themselves(sample: Sample) -> bool:
     """Whether the features are so varied that two equal rows must be one row, repeated."""
     ordered = np.sort(thin(sample.x[:64], 1000), axis=1)
-    chance = float(len(sample))
-    for values in ordered:
-        counts = np.unique(values, return_counts=True)[1]
-        chance *= counts @ (counts - 1) / (len(values) * (len(values) - 1))
-        if chance < 0.02:
-            return True
-    return False
+    changes = np.hstack([np.ones((len(ordered), 1), bool), ordered[:, 1:] > ordered[:, :-1]])
+    position = np.arange(ordered.shape[1])
+    earlier_equals = position - np.maximum.accumulate(position * changes, axis=1)
+    match_chance = earlier_equals.sum(axis=1) / position.sum()
+    if len(sample) * match_chance.prod() > 0.02:
+        return False
+    # Correlated features match more often than that. But a repeat matches in all features at once, so the
+    # more varied half of them should already tell apart all the rows that differ.
+    varied = np.argsort(match_chance, kind="stable")[: -(-len(ordered) // 2)][:12]
+    rows = slice(10_000)
+    partial = np.zeros(len(sample.key[rows]), np.uint64)
+    for values in sample.x[varied, rows]:
+        partial = partial * np.uint64(0x9E3779B97F4A7C15) + np.nan_to_num(values, nan=-1e30).view(np.uint32)
+    return bool(_runs(np.sort(partial))[-1] >= 0.98 * _runs(sample.key[rows])[-1])
+
+
+def design_effect(series: Array, block: Array) -> float:
+    """Σ(block sum)² / Σ value², over all the columns of `series`: 1 for independent rows."""
+    centred = series - series.mean(axis=1, keepdims=True)
+    sums = [np.bincount(block, column) for column in centred]
+    return max(float(np.square(sums).sum() / (np.square(centred).sum() + 1e-12)), 1.0)
 
 
 @dataclass(frozen=True)
@@ -72,7 +92,7 @@ class Dependence:
     features: TimeScale
     by_time: bool
     """Whether folds go by time, as opposed to by group or by row."""
-    residuals: TimeScale = TimeScale()
+    residuals: TimeScale
 
     @staticmethod
     def fit(sample: Sample, z: Array, seed: int) -> "Dependence":
@@ -80,11 +100,8 @@ class Dependence:
         by_time = features.length > 0
         if by_time and sample.group is not None:
             groups = np.unique(sample.group, return_inverse=True)[1]
-            sums = [np.bincount(groups, row - row.mean()) for row in z[:64]]
-            by_time = features.design_effect > np.square(sums).sum() / (
-                z[:64].var(axis=1).sum() * len(sample)
-            )
-        return Dependence(seed, rows_identify_themselves(sample), features, bool(by_time))
+            by_time = features.design_effect > design_effect(z[:16], groups)
+        return Dependence(seed, rows_identify_themselves(sample), features, bool(by_time), TimeScale())
 
     def units(self, sample: Sample) -> Array:
         """An id for each row, shared by the rows of one group and by the repeats of one row."""
@@ -132,15 +149,28 @@ class Dependence:
         ungrouped = Sample(sample.x, sample.key, sample.y)
         return 1 - (_runs(self.units(ungrouped))[-1] + 1) / len(sample)
 
+    def unit_blocks(self, *sides: Sample) -> Array | None:
+        """The group or the set of repeats of every row of the sides, where there are any."""
+        units = [self.units(side) for side in sides]
+        if any(side.group is not None for side in sides) or any(
+            (u[1:] == u[:-1]).mean() > 0.01 for u in units
+        ):
+            return _numbered(units)
+        return None
+
+    def caution(self, z: Array, *sides: Sample) -> float:
+        """How many rows are worth one independent row, when a model's terms are chosen."""
+        block = self.unit_blocks(*sides)
+        return 1.0 if block is None else design_effect(z[:16], block)
+
     def blocks(self, baseline: Sample, window: Sample, scale: TimeScale) -> list[Array]:
         """For each way in which rows depend on each other, the block of every row of both sides."""
-        found = []
-        units = [self.units(side) for side in (baseline, window)]
-        if baseline.group is not None or any((u[1:] == u[:-1]).mean() > 0.01 for u in units):
-            found.append(_numbered(units))
+        found = [] if (units := self.unit_blocks(baseline, window)) is None else [units]
         if scale.length and baseline.time is not None and window.time is not None:
             length = min(scale.length, period(window.time, baseline.time))
-            found.append(_numbered([(t - t.min()) // length for t in (baseline.time, window.time)]))
+            # A window of one block sets the phase, so that it is compared with periods cut as it is.
+            phase = window.time.min() if length < scale.length or np.ptp(window.time) < length else 0
+            found.append(_numbered([(t - phase) // length for t in (baseline.time, window.time)]))
         return found
 
 
@@ -159,8 +189,10 @@ def _runs(*columns: Array) -> Array:
 
 
 def _numbered(sides: list[Array]) -> Array:
-    baseline, window = (np.unique(ids, return_inverse=True)[1] for ids in sides)
-    return np.concatenate([baseline, window + baseline.max() + 1])
+    """Blocks numbered from 0, with none shared between sides."""
+    numbers = [np.unique(ids, return_inverse=True)[1] for ids in sides]
+    firsts = np.cumsum([0, *(side.max() + 1 for side in numbers[:-1])])
+    return np.concatenate([side + first for side, first in zip(numbers, firsts, strict=True)])
 
 
 def _mixed(ids: Array, seed: int) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from shiftmon.shift import glm
 from shiftmon.shift.crossfit import Table, contributions, cross_fit
 from shiftmon.shift.families import Bernoulli
-from shiftmon.shift.sample import Array
+from shiftmon.shift.sample import Array, thin
 from shiftmon.shift.scores import Sides
 from shiftmon.shift.terms import Design
 from shiftmon.shift.trees import Effort
@@ -25,6 +25,8 @@ class Ratio(NamedTuple):
     """log(window rows / baseline rows), which turns the log-ratio into the log-odds of the window."""
     error: float
     """Standard error of the window's mean log-ratio, for independent rows."""
+    shortfall: float
+    """Nats by which the classifier's own noise lowers that mean."""
     by_feature: Array
 
     def overlap(self) -> Array:
@@ -41,7 +43,10 @@ def density_ratio(table: Table, sides: Sides, fold: Array) -> Ratio:
     raw = (out.sparse + out.trees)[0].clip(-LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)
     log_ratio, error = _recalibrated(raw, sides, log_prior)
     contrast = weight * np.where(t, 1 / rows[1], -1 / rows[0]).astype(np.float32)
-    return Ratio(log_ratio, raw, log_prior, error, contributions(fitted, out, table, contrast[None]))
+    # A log-ratio with an error of variance v reads v / 2 too low.
+    shortfall = fitted.noise(thin(table.scan.z[:, sides.split :], 1000), thin(table.sides[1], 1000)) / 2
+    by_feature = contributions(fitted, out, table, contrast[None])
+    return Ratio(log_ratio, raw, log_prior, error, shortfall, by_feature)
 
 
 def _recalibrated(raw: Array, sides: Sides, log_prior: float) -> tuple[Array, float]:

@@ -23,6 +23,10 @@ class Family(Protocol):
     @property
     def channels(self) -> int: ...
 
+    @property
+    def scanned(self) -> int:
+        """How many leading channels may vary with the features. The others get only a constant."""
+
     def score(self, y: Array, eta: Array) -> tuple[Array, Curvature]:
         """The log-likelihood's slope in each channel (the residual), and its curvature."""
 
@@ -37,10 +41,6 @@ class Boostable(Family, Protocol):
 
 class Conditional(Family, Protocol):
     """A model of the label in which concept shift is measured."""
-
-    @property
-    def scanned(self) -> int:
-        """How many leading channels may vary with the features. The others get only a constant."""
 
     @property
     def emphasis(self) -> tuple[float, ...]:
@@ -70,8 +70,7 @@ def log_softmax(eta: Array) -> Array:
 class Bernoulli:
     """One channel: the log-odds of y = 1."""
 
-    channels = 1
-    scanned = 1
+    channels = scanned = 1
     emphasis = (1.0,)
 
     def score(self, y: Array, eta: Array) -> tuple[Array, Curvature]:
@@ -134,7 +133,7 @@ class Multinomial:
 class Mean:
     """One channel: the mean of y, by least squares."""
 
-    channels = 1
+    channels = scanned = 1
 
     def score(self, y: Array, eta: Array) -> tuple[Array, Curvature]:
         return y - eta, Curvature(np.ones_like(eta))
@@ -150,7 +149,7 @@ class Mean:
 class LogMean:
     """One channel: the log of the mean of a positive y, by the gamma likelihood."""
 
-    channels = 1
+    channels = scanned = 1
 
     def score(self, y: Array, eta: Array) -> tuple[Array, Curvature]:
         return y * np.exp(-np.clip(eta, -12, 12)) - 1, Curvature(np.ones_like(eta))
@@ -172,7 +171,7 @@ class Normal:
 
     channels = 4
     scanned = 2
-    emphasis = (0.7, 0.24, 0.03, 0.03)
+    emphasis = (0.82, 0.15, 0.015, 0.015)
 
     def score(self, y: Array, eta: Array) -> tuple[Array, Curvature]:
         precision = np.exp(-np.clip(eta[1], -6, 6))

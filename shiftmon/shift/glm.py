@@ -113,3 +113,17 @@ def select(slope: Array, matrix: Array, penalty: Array, forced: int = 0, most: i
         slope -= factors[step] * (slope[best] / root)
         left -= factors[step] ** 2
     return Selection(chosen, gains)
+
+
+def joint_chi2(slope: Array, matrix: Array, known: int = 0) -> tuple[float, float]:
+    """The χ² of all terms but the first `known`, given those, and its degrees of freedom.
+
+    A ridge keeps out the differences between near twins, which rest on a few rows and are far from normal.
+    """
+    given = np.linalg.solve(regularised(matrix[:known, :known]), matrix[:known, known:])
+    rest, left = (
+        slope[known:] - slope[:known] @ given,
+        matrix[known:, known:] - matrix[known:, :known] @ given,
+    )
+    inverse = np.linalg.inv(left + np.diag(0.05 * np.diag(matrix)[known:] + 1))
+    return float(rest @ inverse @ rest), max(float((inverse * left).sum()), 1e-3)

@@ -9,7 +9,6 @@ from shiftmon.shift.crossfit import CrossFit, OutOfFold, Table, contributions, c
 from shiftmon.shift.families import Bernoulli, Boostable, Conditional, LogMean, Mean, Multinomial, Normal
 from shiftmon.shift.normal_scores import NormalScores
 from shiftmon.shift.sample import Array
-from shiftmon.shift.scan import Scan
 from shiftmon.shift.trees import Effort
 
 EFFORT = Effort(features=16, leaves=16, learning_rate=0.2, rounds=120)
@@ -113,7 +112,7 @@ class NumberModel:
         centre = out.eta
         miss = np.abs(u - centre[0])
         miss = miss.clip(0, np.quantile(miss[known], 0.99)) + 1e-3 * miss[known].mean() + 1e-5
-        wider = table._replace(scan=Scan(np.vstack([table.scan.z, centre]), table.scan.searched))
+        wider = table._replace(scan=table.scan.joined(centre))
         spread, log_spread = cross_fit(LogMean(), miss, weight, wider, fold, None)
         limits = np.quantile(log_spread.eta[0, known], [0.01, 0.99]).astype(np.float32)
         prediction = np.vstack([centre, np.exp(log_spread.eta.clip(*limits))])

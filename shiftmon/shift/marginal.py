@@ -9,10 +9,10 @@ from shiftmon.estimates import Estimate
 from shiftmon.shift.domain import Ratio
 from shiftmon.shift.sample import Array
 from shiftmon.shift.scan import Scan
-from shiftmon.shift.scores import Scores, Sides, combined, joined, score_test
+from shiftmon.shift.scores import Residuals, Scores, Sides, combined, joined, score_test
 
 FEWEST_BLOCKS_TO_LEARN = 12
-MODEL_SHORTFALL = 0.12
+MODEL_SHORTFALL = 0.1
 """A classifier can only miss part of a shift, so the interval reaches this much further up."""
 
 
@@ -32,14 +32,12 @@ def estimate(
 
 
 def _means_differ(h: Array, e: Array, sides: Sides, along: Array | None = None) -> Scores:
-    residual = np.ones_like(e) if along is None else along
+    ones = np.ones_like(e)
+    along = ones if along is None else along
     centred = h - (h @ sides.weight / sides.weight.sum())[:, None]
     if not sides.blocks:
-        return score_test(centred, residual, residual * residual, e, sides, randomised_only=True)
-    ones = np.ones((1, len(e)), np.float32)
-    return joined(
-        [score_test(ones, row * residual, ones[0], e, sides, randomised_only=True) for row in centred]
-    )
+        return score_test(centred, Residuals(along, ones), e, sides)
+    return joined([score_test(ones[None], Residuals(row * along, ones), e, sides) for row in centred])
 
 
 def features_differ(scan: Scan, ratio: Ratio, e: Array, sides: Sides, along: Array | None = None) -> MeanTest:
@@ -62,9 +60,14 @@ def features_differ(scan: Scan, ratio: Ratio, e: Array, sides: Sides, along: Arr
 def covariate_shift(ratio: Ratio, test: MeanTest, sides: Sides, alpha: float, matters: float) -> Estimate:
     """KL(P_x || Q_x) in nats: the window's mean log-ratio (Polo 2021, equation 6.9)."""
     value = max(float(sides.window_mean(ratio.log_ratio)), 0.0)
+    value += min(ratio.shortfall, 0.25 * value)
     margin = 1.96 * ratio.error * np.sqrt(test.design_effect)
     # What a shift too small to learn could hide.
-    unseen = 8 * test.design_effect * (1 / sides.totals(np.ones(len(ratio.raw)))).sum()
+    unseen = (
+        (8 + 2 * min(len(ratio.by_feature), 20))
+        * test.design_effect
+        * (1 / sides.totals(np.ones(len(ratio.raw)))).sum()
+    )
     # Beyond log n, the baseline has no rows left against which to check the ratio.
     beyond = sides.window_mean(ratio.log_ratio > np.log(sides.split) - 2)
     high = value * (1 + MODEL_SHORTFALL) + margin + unseen

@@ -90,7 +90,8 @@ class Pair:
 
     @cached_property
     def table(self) -> Table:
-        return table_of(self._basis, self._columns, self.prepared.levels, *(s.x for s in self.samples))
+        table = table_of(self._basis, self._columns, self.prepared.levels, *(s.x for s in self.samples))
+        return table._replace(caution=self.prepared.dependence.caution(table.scan.z, *self.samples))
 
     @cached_property
     def watched(self) -> list[int]:

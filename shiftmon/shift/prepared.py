@@ -57,6 +57,7 @@ def prepare(sample: Sample, levels: Array, classes: int | None, seed: int) -> Pr
     columns = shortlist(basis, [sample.x], _label_scores(y, classes) * weight)
     table = table_of(basis, columns, levels, sample.x)
     dependence = Dependence.fit(sample, table.scan.z, seed)
+    table = table._replace(caution=dependence.caution(table.scan.z, sample))
     fold = dependence.folds(sample)
     kind = ClassModel if classes else NumberModel
     if classes is None or sample.labelled.sum() < FEWEST_ROWS or not kind.can_fit(y[sample.labelled]):
@@ -72,7 +73,7 @@ def prepare(sample: Sample, levels: Array, classes: int | None, seed: int) -> Pr
 
 def table_of(basis: Basis, columns: Array, levels: Array, *sides: Array) -> Table:
     kept = basis.only(columns)
-    return Table(sides, levels, Scan(kept.encode(*sides), len(basis)), kept.features)
+    return Table(sides, levels, Scan(kept.encode(*sides), len(basis), basis.flags), kept.features)
 
 
 def _label_scores(y: Array, classes: int | None) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 from shiftmon.shift.sample import Array, thin
 from shiftmon.shift.terms import Factor, Term, design
 
-PRIOR_LINES, PRIOR_STEPS, PRIOR_PAIRS, PRIOR_BOXES = 0.22, 0.12, 0.22, 0.06
+PRIOR_LINES, PRIOR_STEPS, PRIOR_PAIRS, PRIOR_BOXES = 0.25, 0.14, 0.24, 0.03
 KNOTS = (0.1, 0.25, 0.5, 0.75, 0.9)
 PAIRED_COLUMNS = 80
 STEPPED_COLUMNS = 6
@@ -32,12 +32,19 @@ class Nominee(NamedTuple):
 class Scan:
     """Directions h in the columns `z`, ranked by (Σ score · h)² / Σ variance · h²."""
 
-    def __init__(self, z: Array, searched: int | None = None) -> None:
-        """`searched` is the number of columns that `z` was shortlisted from."""
+    def __init__(self, z: Array, searched: int, flags: int) -> None:
+        """`z` was shortlisted from `searched` columns, of which `flags` take only two values."""
         self.z = z
-        self.searched = max(searched or len(z), 1)
+        self.searched, self.flags = max(searched, 1), flags
         self._few = thin(z, VARIANCE_ROWS)
         self._knots: dict[int, list[float]] = {}
+
+    @property
+    def pair_prior(self) -> float:
+        return PRIOR_PAIRS / (self.searched * (self.searched + 1) / 2)
+
+    def joined(self, columns: Array) -> "Scan":
+        return Scan(np.vstack([self.z, columns]), self.searched + len(columns), self.flags)
 
     def knots(self, column: int) -> list[float]:
         if column not in self._knots:
@@ -66,7 +73,7 @@ class Scan:
             rank[list(focus)] += 4
             paired = np.sort(np.argsort(-rank)[:PAIRED_COLUMNS])
             pairs = self._pair_chi2(paired, centres[paired, c], score[c], variance[c])
-            prior = PRIOR_PAIRS / (self.searched * (self.searched + 1) / 2) / len(score)
+            prior = self.pair_prior / len(score)
             for i, j in largest(np.triu(pairs), most):
                 factors = tuple(Factor(int(k), "line", float(centres[k, c])) for k in paired[[i, j]])
                 found.append(Nominee(Term(int(c), factors), pairs[i, j], prior))
@@ -102,7 +109,7 @@ class Scan:
         sums = box_sums(design(steps, self.z).values, score[c])
         few = self._thinned(variance[c])
         chi2 = sums**2 / (box_sums(design(steps, self._few).values, few) + 5e-3 * few.sum())
-        halves = 2 * len(KNOTS) * self.searched
+        halves = 2 * (len(KNOTS) * (self.searched - self.flags) + self.flags)
         for (i,) in largest(np.diag(chi2), most):
             yield Nominee(Term(c, (sides[i],)), chi2[i, i], PRIOR_STEPS / halves / len(score))
         for i, j in largest(np.triu(chi2, 1), most):

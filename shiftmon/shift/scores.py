@@ -43,6 +43,8 @@ class Scores(NamedTuple):
     """One entry a direction."""
 
     total: Array
+    plain_total: Array
+    """The sum before it is guarded against errors in e. Unlike `total`, it is linear in the direction."""
     information: Array
     """How fast `total` grows with the effect."""
     variance: Array
@@ -58,67 +60,83 @@ class Scores(NamedTuple):
         return np.maximum(2 * stdtr(self.degrees_of_freedom, -statistic), SMALLEST_P)
 
 
+class Residuals(NamedTuple):
+    values: Array
+    variance: Array
+
+
 def score_test(
-    h: Array, residual: Array, variance: Array, e: Array, sides: Sides, randomised_only: bool = False
+    h: Array, residuals: Residuals, e: Array, sides: Sides, own: Residuals | None = None
 ) -> Scores:
     """Test Σ (t − e) · residual · h = 0 for each row of `h`: the generalised covariance measure of Shah and
     Peters (2020), with weights h.
 
     The sum's variance is the larger of what the label's model and the side's model imply, so one of them may
     be wrong. A third of any excess of the observed squares over that is added, which is how the likelihood
-    ratio treats a few rare events. With `randomised_only`, the residual has no model, and only e is relied on.
+    ratio treats a few rare events. `own` are the residuals of the baseline's own model, untouched by the
+    window, from which the variance between blocks is judged. Without them, only e is relied on.
     """
-    w, gap = sides.weight, sides.t - e
-    score = w * gap * residual
-    total, plain = (h @ np.stack([score, w * residual], axis=1)).T.astype(float)
-    modelled, randomised = w * variance * gap * gap, w * e * (1 - e) * residual * residual
-    rows = [w * variance * gap, w * variance, modelled, randomised, score * score]
-    tilt, mass, information, by_side, observed = ((h * h) @ np.stack(rows, axis=1)).T.astype(float)
-    # Taking out what a change along h on both sides would explain makes the sum less sensitive to e.
-    if not randomised_only:
-        total -= plain * tilt / (mass + 1e-12)
-        by_side = np.maximum(information, by_side)
-    null = observed if sides.sampled else by_side
-    independent = null + np.maximum(observed - null, 0) / 3 + 1e-12
-    baseline = (h[:, : sides.split] ** 2) @ modelled[: sides.split] / (information + 1e-12) * independent
+    w, gap, (residual, variance) = sides.weight, sides.t - e, residuals
+    score, modelled = w * gap * residual, w * variance * gap * gap
+    plain, unweighted = np.stack([score, w * residual]) @ h.T
+    rows = [
+        modelled,
+        modelled * (1 - sides.t),
+        w * e * (1 - e) * residual**2,
+        score**2,
+        w * variance * gap,
+        w * variance,
+    ]
+    information, on_baseline, null, observed, tilt, mass = (np.stack(rows) @ (h * h).T).astype(float) + 1e-12
+    total = plain.astype(float)
+    if own is not None:
+        # Taking out what a change along h on both sides would explain makes the sum less sensitive to e.
+        total -= unweighted * tilt / mass
+        null = np.maximum(information, null)
+    null = observed if sides.sampled else null
+    independent = null + np.maximum(observed - null, 0) / 3
     excess, inverse_dof = np.zeros((2, len(h))), np.zeros(len(h))
     for block in sides.blocks:
-        added, blocks = _between_blocks(h, w * residual, w * variance, gap, block, sides.split)
+        added, blocks = _between_blocks(h, own or residuals, w, w * variance * gap, block, sides.split)
         excess += added
         inverse_dof += added.sum(axis=0) ** 2 / blocks
     whole = independent + excess.sum(axis=0)
     dof = 1 / (inverse_dof / whole**2 + 1 / max(np.count_nonzero(w) - 2, 1))
-    return Scores(total, information + 1e-12, whole, independent, (baseline + excess[0]) / whole, dof)
+    baseline_share = (independent * on_baseline / information + excess[0]) / whole
+    return Scores(total, plain.astype(float), information, whole, independent, baseline_share, dof)
 
 
 def _between_blocks(
-    h: Array, residual: Array, variance: Array, gap: Array, block: Array, split: int
+    h: Array, residuals: Residuals, weight: Array, exposure: Array, block: Array, split: int
 ) -> tuple[Array, Array]:
     """The variance that a random effect for each block adds on each side, and its degrees of freedom.
 
-    The effect's variance is estimated by moments from all blocks, about each side's own mean. A window of one
-    block adds nothing to that estimate, and so takes its variance from the baseline's periods.
+    The effect's variance is estimated by moments, about each side's own mean. A window with far fewer blocks
+    than the baseline has no part in that estimate, and takes its variance from the baseline's periods.
     """
     count, first = int(block.max()) + 1, int(block[split:].min())
     side = (np.arange(count) >= first).astype(int)
+    judged = np.where(side, count - first >= first / 2, True)
+    residual, variance = residuals.values * weight, residuals.variance * weight
+
+    def sums(values: Array) -> Array:
+        return np.bincount(block, values, count)
+
+    def pairs(values: Array) -> Array:
+        return np.maximum(sums(values) ** 2 - sums(values * values), 0)
+
     added, blocks = np.zeros((2, len(h))), np.ones(len(h))
     for k, direction in enumerate(h):
-        score, reach = direction * residual, np.abs(direction) * variance
-        sums, slopes = np.bincount(block, score, count), np.bincount(block, reach * np.abs(direction), count)
+        score, reach = direction * residual, np.abs(direction)
+        totals, slopes = sums(score), sums(direction * direction * variance)
         leverage = slopes / (np.bincount(side, slopes, 2)[side] + 1e-12)
-        sums -= leverage * np.bincount(side, sums, 2)[side]
-        free = 1 - leverage
-        pairs = free * np.maximum(
-            np.bincount(block, reach, count) ** 2 - np.bincount(block, reach**2, count), 0
-        )
-        if pairs.sum() <= 1e-9:
-            continue
-        effect = max(sums @ sums - free @ np.bincount(block, score**2, count), 0) / pairs.sum()
-        reach = reach * gap
-        exposed = np.bincount(block, reach, count) ** 2 - np.bincount(block, reach**2, count)
-        added[:, k] = effect * np.bincount(side, np.maximum(exposed, 0), 2)
-        roots = np.sqrt(pairs)
-        blocks[k] = max(roots.sum() ** 2 / pairs.sum() - 1, 2)
+        totals -= leverage * np.bincount(side, totals, 2)[side]
+        free = (1 - leverage) * judged
+        mass = free * pairs(reach * variance)
+        if mass.sum() > 1e-9:
+            effect = max(judged @ totals**2 - free @ sums(score * score), 0) / mass.sum()
+            added[:, k] = effect * np.bincount(side, pairs(reach * exposure), 2)
+            blocks[k] = max(np.sqrt(mass).sum() ** 2 / mass.sum() - 1, 2)
     return added, blocks
 
 

@@ -14,6 +14,8 @@ from shiftmon.shift.terms import Design, Factor, Term, design, stack
 
 MOST_LINES = 256
 MOST_CURVES = 24
+LENIENCE = 3.0
+"""A model loses less by a needless term than a test does, so its bar in χ² is this much lower."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Grower:
     weight: Array
     scan: Scan
     offset: Array
+    caution: float = 1.0
+    """Multiplies the evidence that a term needs, where rows are worth less than independent ones."""
 
     def begin(self, terms: Sequence[Term], z: Array) -> Growth:
         columns = design(terms, z)
@@ -67,7 +71,7 @@ class Grower:
     def curves(self, growth: Growth) -> list[Nominee]:
         strongest = np.argsort(-np.abs(growth.fit.coefficients))
         used = [(t.channel, f.column) for t in (growth.terms[i] for i in strongest) for f in t.factors]
-        used = list(dict.fromkeys(used))
+        used = [(channel, column) for channel, column in dict.fromkeys(used) if column < len(self.scan.z)]
         scale = self._scale(growth)
         found = self.scan.curves(*self._scores(growth), MOST_CURVES // 2, [j for _, j in used[:12]])
         found = [n._replace(chi2=n.chi2 / scale) for n in found if n.chi2 > 0.4 * n.penalty * scale]
@@ -87,7 +91,7 @@ class Grower:
         offered = stack(growth.design, design(terms[known:], self.scan.z))
         slope = offered.sums(growth.fit.residual * self.weight) / np.sqrt(self._scale(growth))
         matrix = glm.information(offered, growth.fit.curvature, self.weight)
-        penalty = np.array([0.0] * known + [nominee.penalty for nominee in nominees])
+        penalty = np.array([0.0] * known + [nominee.penalty - LENIENCE for nominee in nominees])
         room = int(np.count_nonzero(self.weight) / 10)
         added = glm.select(slope, glm.regularised(matrix), penalty, known, min(room, MOST_LINES)).chosen
         if not added:
@@ -101,7 +105,8 @@ class Grower:
         return glm.fit(self.family, self.y, columns, self.weight, self.offset, start)
 
     def _scores(self, growth: Growth) -> tuple[Array, Array]:
-        return growth.fit.residual * self.weight, growth.fit.curvature.variance * self.weight
+        scanned = slice(self.family.scanned)
+        return growth.fit.residual[scanned] * self.weight, growth.fit.curvature.variance[scanned] * self.weight
 
     def _scale(self, growth: Growth) -> float:
-        return glm.dispersion(growth.fit, self.weight)
+        return self.caution * glm.dispersion(growth.fit, self.weight)

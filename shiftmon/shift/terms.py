@@ -33,6 +33,11 @@ class Term(NamedTuple):
     factors: tuple[Factor, ...] = ()
 
     @property
+    def outline(self) -> "Term":
+        """The same term, whatever point its lines are centred on."""
+        return Term(self.channel, tuple(Factor(f.column) if f.shape == "line" else f for f in self.factors))
+
+    @property
     def is_linear(self) -> bool:
         return len(self.factors) <= 1 and all(factor.shape == "line" for factor in self.factors)
 
