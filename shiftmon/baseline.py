@@ -83,7 +83,9 @@ class Baseline:
             found,
             rows,
             provisional=provisional,
-            performance=self._deployed.metrics(encoded, found, provisional) if self._deployed else {},
+            performance=self._deployed.metrics(self.reference, encoded, found, provisional)
+            if self._deployed
+            else {},
             top_features=tuple(self._on_top_features(sample)),
         )
         return advised(result, found, [*encoded.notes, *self.notes], usual_rows)
@@ -179,7 +181,7 @@ class Baseline:
             splits=options.splits,
             thresholds=thresholds,
         )
-        return replace(theirs, expected=found.expected, design_effect=found.design_effect)
+        return replace(theirs, expected=found.expected)
 
     def _top_features(self) -> list[Array]:
         """For each k of `top_k`, the positions of the k features that matter most for the label."""

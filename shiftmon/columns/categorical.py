@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from shiftmon.columns.keys import level_key
+from shiftmon.columns.keys import level_key, natural
 from shiftmon.columns.names import fold
 from shiftmon.columns.tally import FEWEST_TO_NAME, OTHER, Side, Tally
 from shiftmon.columns.values import Levels
@@ -25,10 +25,10 @@ UNSEEN = "(unseen)"
 class CategoryColumn:
     name: str
     frequent: tuple[str, ...]
-    """In the order of their codes."""
+    """In the order of their codes, which is that of their names, since grades and scales are ordinal."""
     rare: tuple[str, ...]
-    nameable: int
-    """How many of `frequent` have enough rows for a result to name them."""
+    bins: tuple[str, ...]
+    """For each code, what a result may call it."""
     rare_below: float
     """A level that the baseline missed by chance would hardly have a larger share."""
     baseline: Tally
@@ -39,10 +39,6 @@ class CategoryColumn:
         return len(self.frequent) + 2
 
     @property
-    def bins(self) -> tuple[str, ...]:
-        return (*self.frequent[: self.nameable], *[OTHER] * (self.levels - 1 - self.nameable), UNSEEN)
-
-    @property
     def constant(self) -> float | None:
         """The code of every baseline row, if they all have the same."""
         return 0.0 if len(self.frequent) + len(self.rare) == 1 and not self.baseline.missing else None
@@ -50,15 +46,13 @@ class CategoryColumn:
     @staticmethod
     def fit(name: str, levels: Levels, side: Side) -> tuple["CategoryColumn", Array]:
         rows = levels.totals()
-        keys = sorted(rows, key=lambda key: (-rows[key], key.casefold(), key))
-        counts = np.array([rows[key] for key in keys], dtype=int)
-        least = _fewest_rows(counts)
-        kept = int(np.count_nonzero(counts >= least))
+        least = _fewest_rows(np.array(sorted(rows.values(), reverse=True), dtype=int))
+        frequent = sorted((key for key in rows if rows[key] >= least), key=lambda key: (natural(key), key))
         column = CategoryColumn(
             name=name,
-            frequent=tuple(keys[:kept]),
-            rare=tuple(keys[kept:]),
-            nameable=int(np.count_nonzero(counts[:kept] >= FEWEST_TO_NAME)),
+            frequent=tuple(frequent),
+            rare=tuple(sorted(rows.keys() - frequent)),
+            bins=(*(key if rows[key] >= FEWEST_TO_NAME else OTHER for key in frequent), OTHER, UNSEEN),
             rare_below=3 * least / len(levels.codes),
             baseline=Tally(np.zeros(0), 0.0),
         )
@@ -72,7 +66,7 @@ class CategoryColumn:
     def describe(self, condition: Condition) -> str:
         """A comparison with a level, in the user's words."""
         code, equal = int(condition.value), condition.relation == "=="
-        if code < self.nameable:
+        if self.bins[code] not in (OTHER, UNSEEN):
             return f"{self.name} {'=' if equal else '≠'} {self.frequent[code]}"
         return (
             f"{self.name} is {'' if equal else 'not '}a {'new' if code == self.levels - 1 else 'rare'} level"

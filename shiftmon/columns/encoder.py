@@ -24,10 +24,9 @@ from shiftmon.columns.tally import Side, Tally, side_of
 from shiftmon.columns.values import holds, numbers
 from shiftmon.errors import DataError
 from shiftmon.result import Note
+from shiftmon.shift.prepared import FEWEST_ROWS
 from shiftmon.shift.sample import Array, Sample
 
-FEWEST_ROWS = 50
-"""On each side, for any statistic."""
 LEAST_KEPT = 0.25
 """Of the window's rows must keep a constant column's value, or the column would leave nothing to compare."""
 
@@ -149,7 +148,7 @@ class Encoder:
 
         extra = sorted(set(table.names) - {*found.values(), *self.unused}) if not options.features else []
         notes = [*quality.schema_notes(extra, self.unused, ignored), *time_notes]
-        if side.rows:
+        if side.rows and self.rows >= FEWEST_ROWS:
             for column in (*self.columns, *(self.score.columns if self.score else ())):
                 notes += quality.column_notes(column, tallies[column.name], self.rows, side.rows)
             if self.label is not None:

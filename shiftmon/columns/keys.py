@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+_LEADING = re.compile(r"-?\d+(\.\d+)?")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
@@ -24,3 +25,9 @@ def level_key(value: Any) -> str | None:
         # Seven digits are all that float32 keeps, and a level must not depend on the dtype.
         return str(int(value)) if float(value).is_integer() else f"{float(value):.7g}"
     return str(value)
+
+
+def natural(key: str) -> tuple[float, str]:
+    """Sorts by the number that a key starts with, then by its text: 2 years, 10 years, A, b."""
+    number = _LEADING.match(key)
+    return (float(number[0]) if number else np.inf), key.casefold()

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from os.path import commonprefix
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from shiftmon.columns.keys import level_key
+from shiftmon.columns.keys import level_key, natural
 from shiftmon.columns.names import fold, listing
 from shiftmon.columns.numeric import NumberColumn
 from shiftmon.columns.options import Options
@@ -48,7 +49,7 @@ class ClassLabel:
 
     @property
     def sorted_names(self) -> list[str]:
-        return sorted(self.names, key=_natural)
+        return sorted(self.names, key=natural)
 
     @cached_property
     def _codes(self) -> dict[str, int]:
@@ -127,7 +128,7 @@ def fit_label(name: str, values: pd.Series, options: Options, side: Side, score:
         return NumberLabel(NumberColumn.fit(name, raw, "numbers", side)[0])
     levels = Levels(values.rename(name))
     rows = _class_rows(levels)
-    names = sorted(rows, key=_natural)
+    names = sorted([*rows, *_scored_only(list(rows), options.score)], key=natural)
     if len(names) > (2 if task == "binary" else MAX_CLASSES):
         limit = "a binary label has two" if task == "binary" else f"the limit is {MAX_CLASSES}"
         raise DataError(
@@ -151,8 +152,10 @@ def _task(values: pd.Series, score: Array | None) -> Task:
             return "multiclass"
         raw = levels.spread(parsed)
     distinct, counts = np.unique(raw[np.isfinite(raw)].astype(float), return_counts=True)
-    if len(distinct) <= 2:
+    if np.isin(distinct, (0, 1)).all() or (len(distinct) <= 2 and counts.sum() > 4):
         return "binary"
+    if len(distinct) > counts.sum() / 2:
+        return "continuous"
     if (distinct % 1).any() or (score is not None and (np.nan_to_num(score) % 1).any()):
         return "continuous"
     even = len(distinct) <= 50 and counts.min() >= max(counts.mean() / 4, 5)
@@ -172,11 +175,12 @@ def _class_rows(levels: Levels) -> dict[str, float]:
     return classes
 
 
-def _natural(name: str) -> tuple[float, str]:
-    try:
-        return float(name), name
-    except ValueError:
-        return np.inf, fold(name)
+def _scored_only(classes: list[str], scores: tuple[str, ...]) -> list[str]:
+    """Classes that the baseline lacks but the model has, as p_cow beside p_cat and p_dog."""
+    endings = [name.removeprefix(commonprefix(scores)) for name in scores]
+    known = set(map(fold, classes))
+    named = len(scores) > 2 and known <= set(map(fold, endings))
+    return [ending for ending in endings if named and fold(ending) not in known]
 
 
 def _two(names: list[str], positive: str | None) -> list[str]:
@@ -203,7 +207,7 @@ def _negative_then_positive(
             )
     elif {_TRUTH.get(fold(word)) for word in pair} == {0, 1}:
         positive = label.code("1")
-    elif all(np.isfinite(_natural(word)[0]) for word in pair):
+    elif not levels.as_numbers()[1] and len(rows) == 2:
         positive = 1
     elif len(rows) == 2 and score is not None and 0 <= np.nanmin(score) < np.nanmax(score) <= 1:
         y = levels.spread([label.code(key) for key in levels.keys])

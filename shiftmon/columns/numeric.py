@@ -114,9 +114,11 @@ class NumberColumn:
         return self.clipped(ordered), tally
 
     def clipped(self, ordered: Ordered) -> Array:
-        values, low, high = ordered.values, self.lows[1], self.highs[1]
-        beyond = len(values) and (values[0] < low or values[-1] > high)
-        return ordered.row.clip(low, high) if beyond else ordered.row
+        """Far values stop at their fence. Extreme ones measure nothing, and count as the range's end."""
+        values, row, lows, highs = ordered.values, ordered.row, self.lows, self.highs
+        if not len(values) or (lows[1] <= values[0] and values[-1] <= highs[1]):
+            return row
+        return np.select([row < lows[2], row > highs[2]], [lows[0], highs[0]], row.clip(lows[1], highs[1]))
 
     def usable(self, raw: Array) -> Array:
         """A label or a score in full precision. An extreme value is a fault, and counts as missing."""
@@ -217,7 +219,7 @@ def _limits(finite: Array) -> tuple[Array, Array]:
     """The range, and the fences around it. A few extreme values in the baseline widen none of them."""
     low = high = 0.0
     if len(finite):
-        trim = max(len(finite) // 200, len(finite) >= 20)
+        trim = (len(finite) + 180) // 200
         low, high = float(finite[trim]), float(finite[-1 - trim])
         reach = _REACH[-1] * (high - low or np.inf)
         fence = np.clip([low - reach, high + reach], -_LARGEST, _LARGEST).astype("f4")

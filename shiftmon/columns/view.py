@@ -1,4 +1,4 @@
-"""The per-column view: both distributions, the usual distances, and a test with false discoveries controlled."""
+"""The per-column view: both distributions, the usual distances, and tests with few false discoveries."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -28,12 +28,13 @@ class Pair(NamedTuple):
 
 
 def column_shifts(
-    pairs: Sequence[Pair], rows: tuple[float, float], design_effect: float, alpha: float
+    pairs: Sequence[Pair], rows: tuple[float, float], design_effects: Array, alpha: float
 ) -> tuple[ColumnShift, ...]:
-    """Largest PSI first. `rows` are the baseline's and the window's.
+    """Largest PSI first. `rows` are the baseline's and the window's, and `design_effects` is sides × pairs.
 
     Over the bins and the missing values, with shares q in the baseline and p in the window:
-    PSI = Σ (p − q) log(p / q), and the Jensen-Shannon distance is √(½ KL₂(p ‖ m) + ½ KL₂(q ‖ m)), m = (p + q) / 2.
+    PSI = Σ (p − q) log(p / q), and the Jensen-Shannon distance is √(½ KL(p ‖ m) + ½ KL(q ‖ m)), in bits, with
+    m = (p + q) / 2.
     """
     q, q_rows = _shares([pair.column.baseline for pair in pairs], pairs, rows[0])
     p, p_rows = _shares([pair.window for pair in pairs], pairs, rows[1])
@@ -42,7 +43,7 @@ def column_shifts(
     divergence = (rel_entr(p, middle) + rel_entr(q, middle)).sum(axis=1) / (2 * np.log(2))
     distance = np.sqrt(divergence.clip(0, 1))
     measured = np.minimum(q_rows, p_rows) >= FEWEST_ROWS
-    q_rows, p_rows = (np.maximum(n / max(design_effect, 1.0), 1.0) for n in (q_rows, p_rows))
+    q_rows, p_rows = np.maximum(np.array([q_rows, p_rows]) / design_effects, 1.0)
     ks = np.array([pair.window.ks or 0.0 for pair in pairs])
     q_values = np.ones(len(pairs))
     q_values[measured] = benjamini_hochberg(_p_values(q, p, q_rows, p_rows, ks)[measured])

@@ -10,6 +10,7 @@ import numpy as np
 from shiftmon.columns.encoder import Encoded, Encoder
 from shiftmon.columns.view import Pair, column_shifts
 from shiftmon.estimates import Ess, Estimate, Status
+from shiftmon.explain import design
 from shiftmon.explain.advice import advice, verdict
 from shiftmon.explain.drivers import drivers, label_rate
 from shiftmon.explain.remarks import in_order, remarks
@@ -44,7 +45,7 @@ def assemble(
             sample = replace(sample, y=np.where(sample.y == label.classes, 0, sample.y))
         expected = None if found.concept.status == "no_overlap" else found.expected
         result = replace(result, label_rate=label_rate(reference, sample, expected))
-    return replace(_plain(result), columns=_columns(encoder, reference.sample, window, found))
+    return replace(_plain(result), columns=_columns(encoder, reference, window))
 
 
 def advised(result: Result, found: Decomposition, notes: Iterable[Note], usual_rows: float | None) -> Result:
@@ -64,19 +65,21 @@ def unmeasured(
     return replace(result, advice=advice(result))
 
 
-def _columns(
-    encoder: Encoder, baseline: Sample, window: Encoded, found: Decomposition
-) -> tuple[ColumnShift, ...]:
-    if not len(window.sample) or not len(baseline):
+def _columns(encoder: Encoder, reference: Reference, window: Encoded) -> tuple[ColumnShift, ...]:
+    if not len(window.sample) or not len(reference.sample):
         return ()
-    tallies = window.tallies
+    tallies, by_column = window.tallies, design.of_columns(reference, window.sample)
     pairs = [Pair(column, "feature", tallies[column.name]) for column in encoder.columns]
-    if encoder.score is not None:
-        pairs += [Pair(column, "score", tallies[column.name]) for column in encoder.score.columns]
+    effects = list(by_column.T[:-1])
+    for column in encoder.score.columns if encoder.score else ():
+        pairs.append(Pair(column, "score", tallies[column.name]))
+        # A score follows the features, so it may move in blocks as much as any of them.
+        effects.append(by_column.max(axis=1))
     if encoder.label is not None and window.sample.labelled.any():
         pairs.append(Pair(encoder.label, "label", tallies[encoder.label.name]))
-    rows = (_effective_rows(baseline), _effective_rows(window.sample))
-    return column_shifts(pairs, rows, found.design_effect, encoder.options.alpha)
+        effects.append(by_column[:, -1])
+    rows = (_effective_rows(reference.sample), _effective_rows(window.sample))
+    return column_shifts(pairs, rows, np.array(effects).T, encoder.options.alpha)
 
 
 def _effective_rows(sample: Sample) -> float:

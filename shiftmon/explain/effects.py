@@ -7,6 +7,7 @@ import numpy as np
 
 from shiftmon.columns.encoder import Encoded, Encoder
 from shiftmon.columns.score import are_probabilities
+from shiftmon.explain import design
 from shiftmon.performance import ClassEstimator, NumberEstimator, Reading, Readings, Scored
 from shiftmon.performance.readings import FEWEST_ROWS, Table
 from shiftmon.result import Metric, Note
@@ -61,7 +62,9 @@ class Deployed:
             ]
         return []
 
-    def metrics(self, window: Encoded, found: Decomposition, provisional: bool) -> dict[str, Metric]:
+    def metrics(
+        self, reference: Reference, window: Encoded, found: Decomposition, provisional: bool
+    ) -> dict[str, Metric]:
         overlaps = "no_overlap" not in (found.ess.status, found.concept.status)
         rows = _scored(window, found.expected if overlaps else None)
         why_not = "The window has too few rows." if overlaps else "The window lies outside the baseline."
@@ -76,7 +79,9 @@ class Deployed:
         # The baseline says less about the window, the fewer of its rows are like the window's.
         thinning = 1 / max(found.ess.relevant or found.ess.value or 1.0, 0.02)
         labelled = max(np.count_nonzero(~np.isnan(rows.y)), 1) if rows else 1
-        noise = _Noise(found.design_effect, thinning, self.rows / labelled)
+        noise = _Noise(
+            *design.of_residuals(reference, window.sample).tolist(), thinning, self.rows / labelled
+        )
         return {
             name: _metric(name, self.baseline, now, noise, why_not, provisional)
             for name in self.baseline.realized
@@ -85,7 +90,9 @@ class Deployed:
 
 @dataclass(frozen=True)
 class _Noise:
-    design_effect: float
+    baseline: float
+    window: float
+    """Design effects."""
     thinning: float
     fewer_labels: float
     """How many times as many labelled rows the baseline has as the window."""
@@ -120,25 +127,25 @@ def _metric(
     )
     if baseline is None or fitted is None:
         return metric
-    change, variance = None, fitted.variance * (1 + noise.fewer_labels)
+    change, variance = None, fitted.variance * (noise.baseline + noise.window * noise.fewer_labels)
     if estimate := reading(now.estimated):
         value = _anchored(name, estimate, baseline, fitted)
         change = value - baseline.value
-        variance = estimate.variance + fitted.variance * noise.thinning
-        reach = 1.96 * sqrt(variance * noise.design_effect + (MODEL_ERROR * change) ** 2)
+        variance = estimate.variance * noise.window + fitted.variance * noise.baseline * noise.thinning
+        reach = 1.96 * sqrt(variance + (MODEL_ERROR * change) ** 2)
         low, high = (_bounded(name, value + side * reach) for side in (-1, 1))
         metric = replace(metric, estimated=value, low=low, high=high, covariate_effect=change)
     if realized and (alike := reading(now.like_for_like)):
         metric = replace(metric, concept_effect=realized.value - _anchored(name, alike, baseline, fitted))
         if not provisional:
             change = (change or 0.0) + (metric.concept_effect or 0.0)
-            variance = alike.variance + fitted.variance
+            variance = alike.variance * noise.window + fitted.variance * noise.baseline
     elif realized and not provisional:
         change = realized.value - baseline.value
     if change is None:
         return metric
     worse, least = (change, LEAST_RISE * baseline.value) if name in LOSSES else (-change, LEAST_DROP)
-    return replace(metric, dropped=worse > max(least, DROP_ERRORS * sqrt(variance * noise.design_effect)))
+    return replace(metric, dropped=worse > max(least, DROP_ERRORS * sqrt(variance)))
 
 
 def _anchored(name: str, estimate: Reading, baseline: Reading, fitted: Reading) -> float:
