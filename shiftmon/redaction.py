@@ -15,8 +15,12 @@ _LONGEST_MESSAGE = 1000
 _secrets: tuple[str, ...] = ()
 
 
+class TaskError(Exception):
+    """A failure that is not the input's fault, already put in words."""
+
+
 def remember(secret: str) -> None:
-    """From now on `redact` hides this value, however it is percent-encoded, and a URL's password by itself."""
+    """From now on `redact` hides this value, percent-encoded or not, and a URL's password by itself."""
     global _secrets
     parts = [secret.strip(), *(match[2] for match in _URL_PASSWORD.finditer(secret))]
     spellings = {spelling for part in parts for spelling in (part, unquote(part), quote(part, safe=""))}
@@ -33,6 +37,6 @@ def redact(text: str) -> str:
 def describe(error: BaseException) -> str:
     """One line without secrets. Later lines are left out: libraries quote statements and rows there."""
     first_line = redact(str(error)).strip().partition("\n")[0][:_LONGEST_MESSAGE]
-    if isinstance(error, ShiftmonError):
+    if isinstance(error, ShiftmonError | TaskError):
         return first_line
     return f"{type(error).__name__}: {first_line}".removesuffix(": ")

@@ -10,7 +10,7 @@ from shiftmon.config.values import Duration, Section
 
 class ServiceSettings(Section):
     workers: int | None = Field(default=None, ge=1, le=1024)
-    """Checks at a time. By default one for each CPU of the quota, up to 8, or each thread of the cluster."""
+    """Checks at a time. By default one for each CPU of the quota up to 8, or 32 with Dask."""
     dask: str | None = Field(default=None, pattern=r"^(tcp|tls)://\S+$")
     """The address of a Dask scheduler. Without it, checks run in local processes."""
     check_timeout: Duration = Field(default=timedelta(minutes=30), gt=timedelta())
