@@ -40,6 +40,12 @@ def _means_differ(h: Array, e: Array, sides: Sides, along: Array | None = None) 
     return joined([score_test(ones[None], Residuals(row * along, ones), e, sides) for row in centred])
 
 
+def _within(block: Array, z: Array) -> Array:
+    """Less each block's mean, which would make the spread of a few blocks far from normal."""
+    rows = np.bincount(block)
+    return z - np.array([np.bincount(block, column) / rows for column in z], np.float32)[:, block]
+
+
 def features_differ(scan: Scan, ratio: Ratio, e: Array, sides: Sides, along: Array | None = None) -> MeanTest:
     """Whether the classifier's score, or a column's mean or spread, differs between the sides beyond `e`."""
     learnt = _means_differ(ratio.raw[None], e, sides)
@@ -47,10 +53,11 @@ def features_differ(scan: Scan, ratio: Ratio, e: Array, sides: Sides, along: Arr
     # Each fold's model was fitted on the rows that score the others, which doubles the variance at most.
     p_values, priors = [learnt._replace(variance=2 * learnt.variance).p_values], [np.array([0.5])]
     # A classifier can tell any short stretch of dependent rows from the rest, shifted or not.
-    if any(np.ptp(block[sides.split :]) + 1 < FEWEST_BLOCKS_TO_LEARN for block in sides.blocks):
+    few = [block for block in sides.blocks if np.ptp(block[sides.split :]) + 1 < FEWEST_BLOCKS_TO_LEARN]
+    if few:
         p_values = [np.ones(1)]
     if p_values[0][0] > 1e-12 and len(scan.z):
-        tests = [(scan.z, None), (np.abs(scan.z).clip(max=3), None)]
+        tests = [(scan.z, None), (np.abs(_within(few[0], scan.z) if few else scan.z).clip(max=3), None)]
         for h, factor in tests if along is None else [*tests, (scan.z, along)]:
             p_values.append(_means_differ(h, e, sides, factor).p_values)
             priors.append(np.full(len(h), 0.5 / scan.searched / (2 if along is None else 3)))
@@ -60,7 +67,7 @@ def features_differ(scan: Scan, ratio: Ratio, e: Array, sides: Sides, along: Arr
 def covariate_shift(ratio: Ratio, test: MeanTest, sides: Sides, alpha: float, matters: float) -> Estimate:
     """KL(P_x || Q_x) in nats: the window's mean log-ratio (Polo 2021, equation 6.9)."""
     value = max(float(sides.window_mean(ratio.log_ratio)), 0.0)
-    value += min(ratio.shortfall, 0.25 * value)
+    seen, value = value, value + min(ratio.shortfall, 0.25 * value)
     margin = 1.96 * ratio.error * np.sqrt(test.design_effect)
     # What a shift too small to learn could hide.
     unseen = (
@@ -71,7 +78,7 @@ def covariate_shift(ratio: Ratio, test: MeanTest, sides: Sides, alpha: float, ma
     # Beyond log n, the baseline has no rows left against which to check the ratio.
     beyond = sides.window_mean(ratio.log_ratio > np.log(sides.split) - 2)
     high = value * (1 + MODEL_SHORTFALL) + margin + unseen
-    return estimate(value, value - margin, high, test.p_value, alpha, matters, beyond > 0.05)
+    return estimate(value, seen - margin, high, test.p_value, alpha, matters, beyond > 0.05)
 
 
 def label_shift(strata: Array, sides: Sides, alpha: float, matters: float) -> Estimate:

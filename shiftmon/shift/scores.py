@@ -125,18 +125,28 @@ def _between_blocks(
     def pairs(values: Array) -> Array:
         return np.maximum(sums(values) ** 2 - sums(values * values), 0)
 
-    added, blocks = np.zeros((2, len(h))), np.ones(len(h))
-    for k, direction in enumerate(h):
-        score, reach = direction * residual, np.abs(direction)
+    def effect(direction: Array) -> tuple[float, float]:
+        score = direction * residual
         totals, slopes = sums(score), sums(direction * direction * variance)
         leverage = slopes / (np.bincount(side, slopes, 2)[side] + 1e-12)
         totals -= leverage * np.bincount(side, totals, 2)[side]
         free = (1 - leverage) * judged
-        mass = free * pairs(reach * variance)
-        if mass.sum() > 1e-9:
-            effect = max(judged @ totals**2 - free @ sums(score * score), 0) / mass.sum()
-            added[:, k] = effect * np.bincount(side, pairs(reach * exposure), 2)
-            blocks[k] = max(np.sqrt(mass).sum() ** 2 / mass.sum() - 1, 2)
+        mass = free * pairs(np.abs(direction) * variance)
+        if mass.sum() < 1e-9:
+            return 0.0, 2.0
+        excess = max(judged @ totals**2 - free @ sums(score * score), 0)
+        return excess / mass.sum(), max(np.sqrt(mass).sum() ** 2 / mass.sum() - 1, 2)
+
+    level = effect(np.ones_like(residual))
+    added, blocks = np.zeros((2, len(h))), np.ones(len(h))
+    for k, direction in enumerate(h):
+        own = level if (direction == 1).all() else effect(direction)
+        # A narrow direction may look calm by luck, but it still feels the blocks' level.
+        options = [
+            (size * np.bincount(side, pairs(reach * exposure), 2), count)
+            for (size, count), reach in ((own, np.abs(direction)), (level, direction))
+        ]
+        added[:, k], blocks[k] = max(options, key=lambda option: option[0].sum())
     return added, blocks
 
 
@@ -151,4 +161,4 @@ def combined(p_values: Array, priors: Array) -> float:
     small, and the last factor corrects that.
     """
     mean = 1 / max(float((priors / p_values).sum()), 1e-12)
-    return min(mean * (1.05 + 3 * mean), 1.0)
+    return min(mean * (1 + 2 * mean), 1.0)
