@@ -67,10 +67,11 @@ def _shifts(result: Result) -> Table:
         shifts |= {"concept": result.concept, "total": result.total, "label": result.label}
     for name, estimate in shifts.items():
         figures = wording.size(estimate), wording.interval(estimate), formats.p_value(estimate.p_value)
-        table.add_row(name, *map(plain, figures), _finding(estimate))
+        reach = wording.reach(result) if name == "concept" else ""
+        table.add_row(name, *map(plain, figures), _finding(estimate) + (f"; {reach}" if reach else ""))
     remark = wording.REASONS[result.ess.status] or "of the baseline, once reweighted"
     if result.ess.relevant is not None:
-        remark = f"{formats.percent(result.ess.relevant)} on the features that predict the label"
+        remark = f"{formats.percent(result.ess.relevant)} on the predictive features"
     table.add_row("ESS", wording.ess(result.ess), "", "", plain(remark, "dim"))
     return table
 

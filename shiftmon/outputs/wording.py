@@ -35,6 +35,7 @@ METRICS = {
     "log_loss": "log loss",
     "brier": "Brier score",
 }
+MOST_ROWS = 0.9
 NO_LABEL = "no label was named"
 
 
@@ -70,6 +71,13 @@ def ess(figure: Ess) -> str:
 
 def why_no_concept(result: Result) -> str:
     return REASONS[result.concept.status] if result.target else NO_LABEL
+
+
+def reach(result: Result) -> str:
+    """How small a concept shift this window could have shown, where it showed none."""
+    if result.concept_detail is None or result.concept.detected is not False:
+        return ""
+    return f"could reveal {nats(result.concept_detail.smallest_detectable)} nats or more"
 
 
 def verdict(result: Result) -> str:
@@ -159,25 +167,37 @@ def effect(result: Result) -> str:
 
 
 def headline(result: Result) -> str:
-    """The verdict in a sentence."""
+    """The verdict in a sentence. It claims that nothing was found, never that nothing changed."""
+    if result.verdict == "undetermined" and result.covariate.status != "ok":
+        return f"Undetermined: shift was not measured, as {REASONS[result.covariate.status]}."
     link = f"the link between the features and {result.target.column if result.target else 'the label'}"
-    population = f"the population changed{_mostly(result.drivers.covariate)}"
-    concept = f"{link} changed{_mostly(result.drivers.concept)}"
+    changed = f"Concept shift: {link} changed{_mostly(result.drivers.concept)}"
+    where = _mostly(result.drivers.covariate)
+    calm = "no change that matters was found in the population"
     held = f"no change that matters was found in {link}"
+    stable = f"Stable: {calm} or in {link}"
     if result.concept.value is None:
         held = f"concept shift was not measured, as {why_no_concept(result)}"
+        stable = f"Stable: {calm}; {held}"
     sentences: dict[Verdict, str] = {
-        "stable": f"Stable: the population is like the baseline's, and {held}",
-        "covariate_shift": f"Covariate shift: {population}; {held}",
-        "concept_shift": f"Concept shift: {concept}",
-        "both": f"Concept shift: {concept}; the population changed too{_mostly(result.drivers.covariate)}",
-        "undetermined": f"Undetermined: the population is like the baseline's, but {held}",
+        "stable": stable,
+        "covariate_shift": f"Covariate shift: the population changed{where}; {held}",
+        "concept_shift": changed,
+        "both": f"{changed}; the population changed too{where}",
+        "undetermined": f"Undetermined: {calm}, but {held}",
     }
-    sentence = sentences[result.verdict]
-    if result.verdict == "undetermined" and result.covariate.status != "ok":
-        sentence = f"Undetermined: shift was not measured, as {REASONS[result.covariate.status]}"
-    provisional = result.provisional and result.concept.value is not None
-    return f"{sentence} (provisional, as labels are still arriving)." if provisional else f"{sentence}."
+    return f"{sentences[result.verdict]}{_caveats(result)}."
+
+
+def _caveats(result: Result) -> str:
+    if result.concept.value is None:
+        return ""
+    caveats = ["provisional, as labels are still arriving"] if result.provisional else []
+    if (detail := result.concept_detail) and detail.measured_share < MOST_ROWS:
+        caveats.append(
+            f"concept shift could be measured on only {percent(detail.measured_share)} of the rows"
+        )
+    return f" ({'; '.join(caveats)})" if caveats else ""
 
 
 def row_counts(result: Result) -> str:

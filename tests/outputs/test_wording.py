@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from shiftmon.estimates import Estimate
+from shiftmon.estimates import ConceptDetail, Estimate
 from shiftmon.outputs import formats, wording
 from shiftmon.result import ALL_ROWS, Driver, Drivers, Metric, Region, Target
 from tests.outputs.review_samples import awaiting_labels, empty, shifted, stable
@@ -56,6 +56,7 @@ def test_the_headline_names_the_label_and_the_main_drivers():
         (replace(awaiting_labels(), verdict="covariate_shift"), "not measured, as labels are not in yet"),
         (replace(awaiting_labels(), verdict="stable", target=None), "not measured, as no label was named"),
         (replace(stable(), provisional=True), "provisional"),
+        (replace(stable(), concept_detail=ConceptDetail(0.3, 0.002, 0.01)), "on only 30% of the rows"),
     ],
 )
 def test_the_headline_says_what_is_not_known(result, words):

@@ -1,0 +1,1 @@
+"""The real monitor on a simulated loan book."""
