@@ -57,7 +57,9 @@ def _failing(health: Health) -> tuple[datetime, str] | None:
 
 
 def _silent(health: Health) -> tuple[datetime, str] | None:
-    return health.silent_since and (health.silent_since, "No rows have arrived since this time.")
+    if health.silent_since is None:
+        return None
+    return health.silent_since, "No rows have arrived since then."
 
 
 def _labels_late(due: WindowRecord | None) -> tuple[datetime, str] | None:

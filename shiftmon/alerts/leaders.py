@@ -16,7 +16,8 @@ def leader(hot: Mapping[str | None, Signal]) -> str | None:
     """The whole population, unless it is quiet or only dilutes the shift of one segment."""
     proven = {segment: (signal.size and signal.size.low) or 0.0 for segment, signal in hot.items() if segment}
     if None in hot:
-        whole = (hot[None].size and hot[None].size.value) or float("inf")
+        size = hot[None].size
+        whole = (size and size.value) or float("inf")
         per_column = Counter(map(_column, proven))
         proven = {s: low for s, low in proven.items() if per_column[_column(s)] == 1 and low > whole}
     return max(sorted(proven), key=proven.__getitem__, default=None)

@@ -1,9 +1,9 @@
 """Apply every rule about windows to a stretch of one monitor's history."""
 
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import cache
 from itertools import takewhile
 
 from shiftmon.alerts import signals
@@ -12,7 +12,7 @@ from shiftmon.alerts.drift import SPANS, concept_drift
 from shiftmon.alerts.health import is_about_health
 from shiftmon.alerts.series import Rule, Series
 from shiftmon.alerts.signals import UNKNOWN, Signal
-from shiftmon.alerts.tracker import Tracker
+from shiftmon.alerts.tracker import Tracker, holds
 from shiftmon.config.alerts import AlertSettings
 from shiftmon.records import Alert, Incident, WindowRecord
 
@@ -35,50 +35,38 @@ def review_windows(
     known = [i for i in incidents if (accepted is None or i.opened >= accepted) and not is_about_health(i)]
     if not windows:
         return []
-    history = _Stretch(windows, known, since)
+    track = _Stretch(windows, known, since).track
     segments = Counter(record.start for record in windows if record.segment is not None)
 
     def alpha(record: WindowRecord) -> float:
-        return window_alpha(settings.false_alarms_per_year, record, segments[record.start]) * look_share(
-            record
-        )
+        window = window_alpha(settings.false_alarms_per_year, record, segments[record.start])
+        return window * look_share(record)
 
-    spikes = history.track(
-        "concept_spike", _each(lambda record: signals.concept_spike(record, alpha(record)))
-    )
+    spikes = track("concept_spike", _each(lambda record: signals.concept_spike(record, alpha(record))))
     found = [
         *spikes,
-        *history.track("concept_drift", _drift_between(spikes, history.starts, alpha)),
-        *history.track(
-            "covariate_shift", _each(lambda record: signals.covariate_shift(record, alpha(record)))
-        ),
-        *history.track("low_ess", _each(lambda record: signals.low_ess(record, settings.min_ess))),
-        *history.track("performance_drop", _each(signals.performance_drop)),
-        *history.track("data_quality", _each(signals.data_quality), patience=1, by_segment=False),
-        *history.track("no_data", _each(signals.no_data), patience=1, by_segment=False),
+        *track("concept_drift", _drift_between(spikes, alpha)),
+        *track("covariate_shift", _each(lambda record: signals.covariate_shift(record, alpha(record)))),
+        *track("low_ess", _each(lambda record: signals.low_ess(record, settings.min_ess))),
+        *track("performance_drop", _each(signals.performance_drop)),
+        *track("data_quality", _each(signals.data_quality), patience=1, by_segment=False),
+        *track("no_data", _each(signals.no_data), patience=1, by_segment=False),
     ]
     unchanged = set(known)
     return [incident for incident in found if incident not in unchanged]
 
 
 class _Stretch:
-    def __init__(
-        self, windows: Sequence[WindowRecord], incidents: Sequence[Incident], since: datetime
-    ) -> None:
-        self._monitor, self._incidents, self._since = windows[0].monitor, incidents, since
+    def __init__(self, windows: Sequence[WindowRecord], known: Sequence[Incident], since: datetime) -> None:
+        self._monitor, self._known, self._since = windows[0].monitor, known, since
         self._segments: dict[str | None, list[WindowRecord]] = defaultdict(list)
         for record in sorted(windows, key=lambda record: record.start):
             self._segments[record.segment].append(record)
         self._bounds = sorted({record.start: record.end for record in windows}.items())
-        self.starts = [start for start, _ in self._bounds]
 
-    def track(
-        self, alert: Alert, rule: Rule, *, patience: int = 2, by_segment: bool = True
-    ) -> list[Incident]:
-        series = {
-            s: Series(records, rule) for s, records in self._segments.items() if by_segment or s is None
-        }
-        known = [incident for incident in self._incidents if incident.alert == alert]
+    def track(self, alert: Alert, rule: Rule, patience: int = 2, by_segment: bool = True) -> list[Incident]:
+        series = {s: Series(own, rule) for s, own in self._segments.items() if by_segment or s is None}
+        known = [incident for incident in self._known if incident.alert == alert]
         return Tracker(self._monitor, alert, series, known, patience).follow(self._bounds, self._since)
 
 
@@ -86,21 +74,16 @@ def _each(judge: Callable[[WindowRecord], Signal]) -> Rule:
     return lambda records, position: judge(records[position])
 
 
-def _drift_between(
-    spikes: Sequence[Incident], starts: Sequence[datetime], alpha: Callable[[WindowRecord], float]
-) -> Rule:
+def _drift_between(spikes: Sequence[Incident], alpha: Callable[[WindowRecord], float]) -> Rule:
     """The drift rule on the windows since the last spike, which would otherwise be reported twice."""
-    spiking = {
-        start
-        for spike in spikes
-        for start in starts[
-            bisect_left(starts, spike.opened) : spike.closed and bisect_left(starts, spike.closed)
-        ]
-    }
+
+    @cache
+    def spiking(start: datetime) -> bool:
+        return any(holds(spike, start) for spike in spikes)
 
     def rule(records: Sequence[WindowRecord], position: int) -> Signal:
         newest_first = reversed(records[max(position + 1 - SPANS[-1], 0) : position + 1])
-        recent = list(takewhile(lambda record: record.start not in spiking, newest_first))[::-1]
+        recent = list(takewhile(lambda record: not spiking(record.start), newest_first))[::-1]
         return concept_drift(recent, alpha(records[position])) if recent else UNKNOWN
 
     return rule

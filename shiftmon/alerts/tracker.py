@@ -47,7 +47,7 @@ class Tracker:
         return [*past, *self._incidents.values()]
 
     def _open(self, start: datetime) -> None:
-        taken = {incident.segment for incident in self._incidents.values() if _holds(incident, start)}
+        taken = {incident.segment for incident in self._incidents.values() if holds(incident, start)}
         signals = {segment: series.at(start) for segment, series in self._series.items()}
         hot = {segment: signal for segment, signal in signals.items() if signal.level == "hot"}
         fresh = {segment: signal for segment, signal in hot.items() if segment not in taken}
@@ -64,7 +64,7 @@ class Tracker:
     def _lead_for(self, fresh: Mapping[str | None, Signal], start: datetime) -> Incident | None:
         """The incident that already speaks for what these segments show, if any does."""
         leads = sorted((i for i in self._incidents.values() if not i.covered_by), key=lambda i: i.opened)
-        if current := [lead for lead in leads if _holds(lead, start)]:
+        if current := [lead for lead in leads if holds(lead, start)]:
             lead = current[-1]
             # A lasting shift in one segment must not hide a new one elsewhere.
             apart = lead.segment is not None and any(
@@ -107,10 +107,9 @@ class Tracker:
     def _withdraw(self) -> None:
         """Close at once an incident whose only window has been revised to calm."""
         for incident in self._ongoing():
-            first = islice(self._series[incident.segment].measured(incident.opened), 2)
-            only_calm = [(record.start, signal.level) for record, signal in first] == [
-                (incident.opened, "calm")
-            ]
+            measured = self._series[incident.segment].measured(incident.opened)
+            first_two = [(record.start, signal.level) for record, signal in islice(measured, 2)]
+            only_calm = first_two == [(incident.opened, "calm")]
             if only_calm and not self._any_hot(self._followers(incident), incident.opened):
                 self._end(incident, incident.opened)
 
@@ -174,5 +173,5 @@ class Tracker:
         return self._incidents[incident.id]
 
 
-def _holds(incident: Incident, time: datetime) -> bool:
+def holds(incident: Incident, time: datetime) -> bool:
     return incident.opened <= time and (incident.closed is None or time < incident.closed)
