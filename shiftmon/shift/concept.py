@@ -51,8 +51,9 @@ def concept_shift(pair: Pair, prediction: Prediction, thresholds: Thresholds) ->
     e = sigmoid(ratio.log_ratio + np.float32(ratio.log_prior))
     extra = np.vstack([outcome.link, e])
     extra = (extra - extra.mean(axis=1, keepdims=True)) / (extra.std(axis=1, keepdims=True) + 1e-3)
-    scan = pair.table.scan
-    test = ConceptTest(outcome, np.vstack([scan.z, extra]), scan, pair.watched, e, sides, pair.table.caution)
+    test = ConceptTest(
+        outcome, pair.table.scan.joined(extra, scanned=False), pair.watched, e, sides, pair.table.caution
+    )
     size = concept_size(test)
 
     matters = matters_from(thresholds, prediction.model.entropy)

@@ -36,17 +36,20 @@ class Tested(NamedTuple):
 class ConceptTest:
     """The scores (t − e)(y − m)h(x) have mean zero without concept shift, whatever the covariate shift.
 
-    Their bias is the product of the errors of e and m. `z` holds the basis, then the link of each scanned
+    Their bias is the product of the errors of e and m. `scan` holds the basis, then the link of each scanned
     channel, then e. `watched` are the columns that matter most for the label.
     """
 
     outcome: Outcome
-    z: Array
     scan: Scan
     watched: Sequence[int]
     e: Array
     sides: Sides
     caution: float
+
+    @property
+    def z(self) -> Array:
+        return self.scan.columns
 
     @property
     def columns(self) -> int:
@@ -60,12 +63,10 @@ class ConceptTest:
     def null(self) -> Growth:
         """m corrected on both sides alike. The baseline alone says little where the window is dense."""
         family, y, offset, _ = self.outcome
-        grower = Grower(family, y, self.sides.weight, self.scan, offset, self.caution)
         terms = [Term(c) for c in range(family.channels)]
         for c in range(family.scanned):
             terms += [Term(c, (Factor(self.columns + c),)), Term(c, (Factor(len(self.z) - 1),))]
-        growth = grower.begin(terms, self.z)
-        return grower.extend(growth, [*grower.lines(growth), *grower.curves(growth)])
+        return Grower(family, y, self.sides.weight, offset, self.scan, self.caution).grow(terms, rounds=1)
 
     @cached_property
     def standing(self) -> list[Nominee]:

@@ -8,7 +8,7 @@ import numpy as np
 from shiftmon.shift.families import Boostable
 from shiftmon.shift.sample import Array, thin
 from shiftmon.shift.scan import Scan
-from shiftmon.shift.sparse import Grower, SparseModel
+from shiftmon.shift.sparse import Grower, SparseModel, telling_rows
 from shiftmon.shift.terms import Term, by_column, design
 from shiftmon.shift.trees import Effort, Rows, Trees, boost
 
@@ -81,32 +81,37 @@ def cross_fit(
     """Rows of weight 0 are predicted, and not learnt from. Without an `effort` there are no trees."""
     held_out = [fold == k for k in range(FOLDS)]
     starts = np.array([family.start(y, weight * ~rows) for rows in held_out], np.float32)
-    growths = []
-    for rows, start in zip(held_out, starts, strict=True):
-        grower = Grower(family, y, weight * ~rows, table.scan, start[:, None], table.caution)
-        growths.append(
-            grower.grow(grower.begin([Term(c) for c in range(family.channels)], table.scan.z), rounds=2)
-        )
+    constants = [Term(channel) for channel in range(family.channels)]
+    growths = [
+        Grower(family, y, weight * ~rows, start[:, None], table.scan, table.caution).grow(constants, rounds=2)
+        for rows, start in zip(held_out, starts, strict=True)
+    ]
     etas = [growth.fit.eta for growth in growths]
     start = starts.T[:, fold]
-    out = OutOfFold(start, np.choose(fold, etas) - start, np.zeros_like(start))
+    out = OutOfFold(
+        start, sum(eta * rows for eta, rows in zip(etas, held_out, strict=True)) - start, np.zeros_like(start)
+    )
     fitted = CrossFit(family.channels, starts, tuple(g.model for g in growths), (), np.zeros(0, int))
-    if effort is None:
+    if effort is None or not all(weight @ rows for rows in held_out):
         return fitted, out
     features = _worth_boosting(family, y, weight, table, fitted, out.eta, effort.features)
     if not len(features):
         return fitted, out
     x, trees = table.rows_of(features), []
+    surprise = family.score(y, start)[0]
+
+    def some(rows: Array, eta: Array, most: int) -> Rows:
+        kept, stands_for = telling_rows(surprise, weight * rows, most)
+        return Rows(x, y, weight, eta).take(kept)._replace(weight=stands_for / stands_for.mean())
+
     for rows, eta in zip(held_out, etas, strict=True):
-        everything = Rows(x, y, weight, eta)
         # The first fold finds how many rounds help, and the others follow it.
-        validation = None if trees else everything.take(rows & (weight > 0))
-        train = everything.take(~rows & (weight > 0))
-        grown = boost(family, train, table.levels[features] > 0, effort, validation)
+        validation = None if trees else some(rows, eta, effort.rows // 2)
+        grown = boost(family, some(~rows, eta, effort.rows), table.levels[features] > 0, effort, validation)
         if grown is None:
             return fitted, out
         effort = effort._replace(rounds=grown.booster.current_iteration())
-        out.trees[:, rows] = grown.predict(x[rows]) if rows.any() else 0
+        out.trees[:, rows] = grown.predict(x[rows])
         trees.append(grown)
     return replace(fitted, trees=tuple(trees), tree_features=features), out
 

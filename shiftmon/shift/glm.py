@@ -19,16 +19,23 @@ class Fit(NamedTuple):
     curvature: Curvature
 
 
+def weighted_gram(z: Array, weight: Array) -> Array:
+    """Σ weight · z zᵀ, in pieces that fit the processor's cache."""
+    total = np.zeros((len(z), len(z)))
+    for start in range(0, z.shape[1], 2048):
+        piece = z[:, start : start + 2048]
+        total += (piece * weight[start : start + 2048]) @ piece.T
+    return total
+
+
 def information(design: Design, curvature: Curvature, weight: Array) -> Array:
     """Terms × terms: Σ weight · h hᵀ · curvature."""
     if len(curvature.diagonal) == 1:
-        scaled = design.values * np.sqrt(curvature.diagonal[0] * weight)
-        return (scaled @ scaled.T).astype(float)
+        return weighted_gram(design.values, curvature.diagonal[0] * weight)
     total = np.zeros((len(design.channel),) * 2)
     for channel in np.unique(design.channel):
         own = np.flatnonzero(design.channel == channel)
-        scaled = design.values[own] * np.sqrt(curvature.diagonal[channel] * weight)
-        total[np.ix_(own, own)] = scaled @ scaled.T
+        total[np.ix_(own, own)] = weighted_gram(design.values[own], curvature.diagonal[channel] * weight)
     if curvature.coupling is not None:
         scaled = design.values * (curvature.coupling * np.sqrt(weight))[design.channel]
         total -= scaled @ scaled.T

@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shiftmon.shift.glm import weighted_gram
 from shiftmon.shift.sample import Array, thin
-from shiftmon.shift.terms import Factor, Term, design
+from shiftmon.shift.terms import Factor, Term
 
 PRIOR_LINES, PRIOR_STEPS, PRIOR_PAIRS, PRIOR_BOXES = 0.25, 0.14, 0.24, 0.03
 KNOTS = (0.1, 0.25, 0.5, 0.75, 0.9)
 PAIRED_COLUMNS = 80
 STEPPED_COLUMNS = 6
-VARIANCE_ROWS = 3000
+VARIANCE_ROWS = 2000
 
 
 class Nominee(NamedTuple):
@@ -32,19 +33,27 @@ class Nominee(NamedTuple):
 class Scan:
     """Directions h in the columns `z`, ranked by (Σ score · h)² / Σ variance · h²."""
 
-    def __init__(self, z: Array, searched: int, flags: int) -> None:
-        """`z` was shortlisted from `searched` columns, of which `flags` take only two values."""
-        self.z = z
+    def __init__(self, columns: Array, searched: int, flags: int, spare: int = 0) -> None:
+        """The columns were shortlisted from `searched`, of which `flags` take only two values. The last
+        `spare` of them may stand in terms, but are not scanned."""
+        self.columns, self.spare = columns, spare
+        self.z = columns[: len(columns) - spare]
         self.searched, self.flags = max(searched, 1), flags
-        self._few = thin(z, VARIANCE_ROWS)
+        self._few = thin(self.z, VARIANCE_ROWS)
         self._knots: dict[int, list[float]] = {}
 
     @property
     def pair_prior(self) -> float:
         return PRIOR_PAIRS / (self.searched * (self.searched + 1) / 2)
 
-    def joined(self, columns: Array) -> "Scan":
-        return Scan(np.vstack([self.z, columns]), self.searched + len(columns), self.flags)
+    def joined(self, more: Array, *, scanned: bool) -> "Scan":
+        count = len(more)
+        return Scan(
+            np.vstack([self.z, more]), self.searched + count * scanned, self.flags, count * (not scanned)
+        )
+
+    def take(self, rows: Array) -> "Scan":
+        return Scan(self.columns.take(rows, axis=1), self.searched, self.flags, self.spare)
 
     def knots(self, column: int) -> list[float]:
         if column not in self._knots:
@@ -104,11 +113,11 @@ class Scan:
 
     def _boxes(self, columns: Array, c: int, score: Array, variance: Array, most: int) -> Iterator[Nominee]:
         cuts = [Factor(int(j), "above", knot) for j in columns for knot in self.knots(int(j))]
-        steps = [Term(c, (cut,)) for cut in cuts]
-        sides = [*cuts, *(cut._replace(shape="below") for cut in cuts)]
-        sums = box_sums(design(steps, self.z).values, score[c])
+        stepped, knots = [cut.column for cut in cuts], np.array([[cut.knot] for cut in cuts], np.float32)
+        sides = [*cuts, *(Factor(cut.column, "below", cut.knot) for cut in cuts)]
+        sums = box_sums(_above(self.z, stepped, knots), score[c])
         few = self._thinned(variance[c])
-        chi2 = sums**2 / (box_sums(design(steps, self._few).values, few) + 5e-3 * few.sum())
+        chi2 = sums**2 / (box_sums(_above(self._few, stepped, knots), few) + 5e-3 * few.sum())
         halves = 2 * (len(KNOTS) * (self.searched - self.flags) + self.flags)
         for (i,) in largest(np.diag(chi2), most):
             yield Nominee(Term(c, (sides[i],)), chi2[i, i], PRIOR_STEPS / halves / len(score))
@@ -117,13 +126,9 @@ class Scan:
             yield Nominee(Term(c, (sides[i], sides[j])), chi2[i, j], prior)
 
 
-def weighted_gram(z: Array, weight: Array) -> Array:
-    """Σ weight · z zᵀ, in pieces that fit the processor's cache."""
-    total = np.zeros((len(z), len(z)))
-    for start in range(0, z.shape[1], 2048):
-        piece = z[:, start : start + 2048]
-        total += (piece * weight[start : start + 2048]) @ piece.T
-    return total
+def _above(z: Array, columns: list[int], knots: Array) -> Array:
+    steps = z[columns]
+    return np.greater(steps, knots, out=steps)
 
 
 def box_sums(steps: Array, weight: Array) -> Array:
@@ -132,13 +137,14 @@ def box_sums(steps: Array, weight: Array) -> Array:
     one = np.diag(both)
     first_only = one[:, None] - both
     neither = weight.sum() - one[:, None] - one + both
-    return np.block([[both, first_only], [first_only.T, neither]])
+    return np.vstack([np.hstack([both, first_only]), np.hstack([first_only.T, neither])])
 
 
 def largest(values: Array, most: int) -> list[tuple[int, ...]]:
     """Positions of the largest positive entries."""
     flat = values.ravel()
-    top = np.argsort(-flat, kind="stable")[:most]
+    top = np.argpartition(-flat, most)[:most] if most < len(flat) else np.arange(len(flat))
+    top = top[np.argsort(-flat[top], kind="stable")]
     positions = np.unravel_index(top[flat[top] > 0], values.shape)
     return list(zip(*(axis.tolist() for axis in positions), strict=True))
 

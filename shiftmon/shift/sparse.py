@@ -14,6 +14,7 @@ from shiftmon.shift.terms import Design, Factor, Term, design, stack
 
 MOST_LINES = 256
 MOST_CURVES = 24
+SEARCHED_ROWS = 10_000
 LENIENCE = 3.0
 """A model loses less by a needless term than a test does, so its bar in χ² is this much lower."""
 
@@ -39,36 +40,64 @@ class Growth(NamedTuple):
         return SparseModel(self.terms, self.fit.coefficients)
 
 
+def telling_rows(residual: Array, weight: Array, most: int) -> tuple[Array, Array]:
+    """At most `most` of the rows in use, and weights under which they stand for all.
+
+    Rows with large residuals are favoured, so that a rare class or a small side is kept whole.
+    """
+    if np.count_nonzero(weight) <= most:
+        rows = np.flatnonzero(weight)
+        return rows, weight[rows]
+    size = np.abs(residual).sum(axis=0)
+    size = weight * (size + size @ weight / weight.sum())
+    chance = np.minimum(size * (most / size.sum()), 1).astype(float)
+    rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chance)), prepend=0))
+    return rows, (weight[rows] / chance[rows]).astype(np.float32)
+
+
 @dataclass(frozen=True)
 class Grower:
     family: Family
     y: Array
     weight: Array
-    scan: Scan
     offset: Array
-    caution: float = 1.0
+    scan: Scan
+    caution: float
     """Multiplies the evidence that a term needs, where rows are worth less than independent ones."""
 
-    def begin(self, terms: Sequence[Term], z: Array) -> Growth:
-        columns = design(terms, z)
-        return Growth(tuple(terms), columns, self._fit(columns, None))
+    def grow(self, terms: Sequence[Term], rounds: int) -> Growth:
+        """From `terms`, add lines, then curves and more lines until a round finds nothing.
 
-    def grow(self, growth: Growth, rounds: int) -> Growth:
-        """Add lines, then curves and more lines until a round finds nothing."""
-        growth = self.extend(growth, self.lines(growth))
+        On a large table the search uses some of the rows. All of them then fit what it found, and add lines.
+        """
+        if np.count_nonzero(self.weight) <= SEARCHED_ROWS:
+            return self._search(terms, rounds)
+        offset = np.broadcast_to(self.offset, (self.family.channels, len(self.y)))
+        rows, weight = telling_rows(self.family.score(self.y, offset)[0], self.weight, SEARCHED_ROWS)
+        few = Grower(self.family, self.y[rows], weight, offset[:, rows], self.scan.take(rows), self.caution)
+        found = few._search(terms, rounds)
+        growth = self._begin(found.terms, found.fit.coefficients)
+        return self._extend(growth, self._lines(growth, bar=6))
+
+    def _search(self, terms: Sequence[Term], rounds: int) -> Growth:
+        growth = self._begin(terms)
+        growth = self._extend(growth, self._lines(growth, bar=0.5))
         for _ in range(rounds):
             before = len(growth.terms)
-            growth = self.extend(growth, [*self.lines(growth), *self.curves(growth)])
-            if len(growth.terms) == before:
+            growth = self._extend(growth, [*self._lines(growth, bar=1.5), *self._curves(growth)])
+            if all(term.is_linear for term in growth.terms[before:]):
                 break
         return growth
 
-    def lines(self, growth: Growth) -> list[Nominee]:
-        found = self.scan.lines(*self._scores(growth), MOST_LINES)
-        bar = self._scale(growth) if len(growth.terms) > self.family.channels else 0
-        return [nominee for nominee in found if nominee.chi2 > bar]
+    def _begin(self, terms: Sequence[Term], start: Array | None = None) -> Growth:
+        columns = design(terms, self.scan.columns)
+        return Growth(tuple(terms), columns, self._fit(columns, start))
 
-    def curves(self, growth: Growth) -> list[Nominee]:
+    def _lines(self, growth: Growth, bar: float) -> list[Nominee]:
+        bar *= self._scale(growth)
+        return [n for n in self.scan.lines(*self._scores(growth), MOST_LINES) if n.chi2 > bar]
+
+    def _curves(self, growth: Growth) -> list[Nominee]:
         strongest = np.argsort(-np.abs(growth.fit.coefficients))
         used = [(t.channel, f.column) for t in (growth.terms[i] for i in strongest) for f in t.factors]
         used = [(channel, column) for channel, column in dict.fromkeys(used) if column < len(self.scan.z)]
@@ -83,12 +112,12 @@ class Grower:
         ]
         return [*best(found, MOST_CURVES), *bends]
 
-    def extend(self, growth: Growth, nominees: Sequence[Nominee]) -> Growth:
+    def _extend(self, growth: Growth, nominees: Sequence[Nominee]) -> Growth:
         if not nominees:
             return growth
         known = len(growth.terms)
         terms = [*growth.terms, *(nominee.term for nominee in nominees)]
-        offered = stack(growth.design, design(terms[known:], self.scan.z))
+        offered = stack(growth.design, design(terms[known:], self.scan.columns))
         slope = offered.sums(growth.fit.residual * self.weight) / np.sqrt(self._scale(growth))
         matrix = glm.information(offered, growth.fit.curvature, self.weight)
         penalty = np.array([0.0] * known + [nominee.penalty - LENIENCE for nominee in nominees])
@@ -105,8 +134,8 @@ class Grower:
         return glm.fit(self.family, self.y, columns, self.weight, self.offset, start)
 
     def _scores(self, growth: Growth) -> tuple[Array, Array]:
-        scanned = slice(self.family.scanned)
-        return growth.fit.residual[scanned] * self.weight, growth.fit.curvature.variance[scanned] * self.weight
+        scanned, fit = slice(self.family.scanned), growth.fit
+        return fit.residual[scanned] * self.weight, fit.curvature.variance[scanned] * self.weight
 
     def _scale(self, growth: Growth) -> float:
         return self.caution * glm.dispersion(growth.fit, self.weight)

@@ -18,6 +18,8 @@ class Effort(NamedTuple):
     leaves: int
     learning_rate: float
     rounds: int
+    rows: int = 30_000
+    """The most rows that a cross-fitted model boosts on."""
 
 
 class Rows(NamedTuple):
@@ -61,7 +63,7 @@ def boost(
         "num_leaves": effort.leaves,
         "learning_rate": effort.learning_rate,
         "max_bin": 127,
-        "bin_construct_sample_cnt": 4000,
+        "bin_construct_sample_cnt": 1500,
         "min_data_in_leaf": 20,
         "min_data_per_group": 30,
         "lambda_l2": 2.0,
