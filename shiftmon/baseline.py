@@ -130,7 +130,7 @@ class Baseline:
         return tuple(column.name for column in self.encoder.columns if column.levels)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write one file, whole or not at all. It holds the baseline's rows, so only its owner may read it."""
+        """Write one file, whole or not at all. It holds rows, so only its owner may read it."""
         path = Path(path)
         with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
             try:

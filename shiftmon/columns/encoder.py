@@ -1,6 +1,6 @@
 """What the baseline's columns are, and how any frame with those columns becomes a Sample."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,16 +8,14 @@ import numpy as np
 import pandas as pd
 
 from shiftmon.columns import quality
-from shiftmon.columns.features import Column, fit_feature
+from shiftmon.columns.features import Column, fit_features, levels_of
 from shiftmon.columns.hashing import canonical_order, group_keys, row_keys
 from shiftmon.columns.label import Label, fit_label
-from shiftmon.columns.leaks import leaks
 from shiftmon.columns.names import listing
 from shiftmon.columns.options import Options
-from shiftmon.columns.roles import candidates, resolved, role_columns
+from shiftmon.columns.roles import resolved, role_columns
 from shiftmon.columns.sampling import Sampling
 from shiftmon.columns.score import Score
-from shiftmon.columns.screening import clocks
 from shiftmon.columns.seconds import read_seconds
 from shiftmon.columns.table import Table
 from shiftmon.columns.tally import Side, Tally, side_of
@@ -27,8 +25,10 @@ from shiftmon.result import Note
 from shiftmon.shift.prepared import FEWEST_ROWS
 from shiftmon.shift.sample import Array, Sample
 
+Getter = Callable[[str], pd.Series]
+
 LEAST_KEPT = 0.25
-"""Of the window's rows must keep a constant column's value, or the column would leave nothing to compare."""
+"""The share of the window's rows that must keep a constant column's value for the column to count."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Encoder:
 
     @property
     def levels(self) -> Array:
-        return _levels(self.columns)
+        return levels_of(self.columns)
 
     @property
     def classes(self) -> int | None:
@@ -77,25 +77,10 @@ class Encoder:
         side = side_of(table, sampling)
         options = resolved(options, table.names)
         label, score = _fit_outcomes(table, options, side)
-        y = None if label is None else label.read(table[label.name], side)[0]
-        scores = None if score is None else score.read([table[c.name] for c in score.columns], label, side)[0]
+        y, scores, _ = _read_outcomes(label, score, table.__getitem__, side)
         time, time_format, time_notes = read_seconds(table[options.time] if options.time else None, options)
         group = group_keys(table[options.group]) if options.group else None
-
-        columns, x, left_out = _fit_features(table, options, side)
-        suspects = {}
-        if time is not None and len(columns):
-            suspects["clock"] = clocks(x, time) & (_levels(columns) == 0)
-        if label is not None and y is not None:
-            suspects["label_leak"] = leaks(x, _levels(columns), y, label.classes)
-        for reason, found in suspects.items():
-            names = (columns[j].name for j in np.flatnonzero(found))
-            left_out |= {name: reason for name in names if name not in options.features}
-        columns, x = _without(left_out, columns, x)
-        if not columns:
-            dropped = f" ({listing(left_out)} cannot serve)" if left_out else ""
-            raise DataError(f"The baseline has no feature{dropped}. Add columns, or list them in `features`.")
-
+        columns, x, left_out = fit_features(table, options, side, time, y, label.classes if label else 0)
         used = {*role_columns(options), *(column.name for column in columns)}
         encoder = Encoder(
             options=options,
@@ -103,7 +88,7 @@ class Encoder:
             label=label,
             score=score,
             time_format=time_format,
-            left_out=dict(sorted(left_out.items())),
+            left_out=left_out,
             unused=tuple(sorted(set(table.names) - used)),
             rows=side.rows,
             notes=(*quality.baseline_notes(columns, left_out, side.rows), *time_notes),
@@ -111,55 +96,58 @@ class Encoder:
         return encoder, Encoded(*_in_order(x, y, time, group, scores, side), side.rows)
 
     def encode(self, frame: Any, sampling: Sampling | None = None) -> Encoded:
-        """A window. It may lack the label and the score."""
-        table = Table(frame, "window")
-        side = side_of(table, sampling)
-        options = self.options
-        found = table.match([*self.features, *role_columns(options)], list(self.unused))
-        needed = [*self.features, *filter(None, (options.time, options.group))]
-        if table.rows and (absent := [name for name in needed if name not in found]):
-            raise DataError(
-                f"The window lacks {listing(absent)}, which the baseline has. Restore the column, or list it "
-                "in `exclude`."
-            )
+        """A window. It may lack the label, the score and the id."""
+        table, options = Table(frame, "window"), self.options
+        side, found = side_of(table, sampling), self._find_columns(table)
 
         def column_of(name: str) -> pd.Series:
-            return (
-                table[found[name]] if name in found and table.rows else pd.Series(np.full(table.rows, np.nan))
-            )
+            present = name in found and table.rows
+            return table[found[name]] if present else pd.Series(np.full(table.rows, np.nan))
 
+        x, tallies, ignored = self._read_features(column_of, table.rows, side)
+        y, scores, outcome_tallies = _read_outcomes(self.label, self.score, column_of, side)
+        tallies |= outcome_tallies
+        times = column_of(options.time) if options.time else None
+        time, _, time_notes = read_seconds(times, options, self.time_format)
+        group = group_keys(column_of(options.group)) if options.group else None
+        extra = [] if options.features else sorted(set(table.names) - {*found.values(), *self.unused})
+        notes = [*quality.extra_notes(extra, self.unused), *time_notes]
+        if side.rows and self.rows >= FEWEST_ROWS:
+            notes += self._quality_notes(tallies, ignored, side.rows)
+        return Encoded(*_in_order(x, y, time, group, scores, side), side.rows, tallies, tuple(notes))
+
+    def _find_columns(self, table: Table) -> dict[str, str]:
+        found = table.match([*self.features, *role_columns(self.options)], list(self.unused))
+        needed = [*self.features, *filter(None, (self.options.time, self.options.group))]
+        if table.rows and (absent := [name for name in needed if name not in found]):
+            raise DataError(
+                f"The window lacks {listing(absent)}, which the baseline has. Restore the column, or "
+                "leave it out with `exclude`."
+            )
+        return found
+
+    def _read_features(
+        self, column_of: Getter, rows: int, side: Side
+    ) -> tuple[Array, dict[str, Tally], list[str]]:
+        """Also the constant columns that are ignored, because their change would leave nothing to compare."""
         tallies, ignored = {}, []
-        x = np.empty((len(self.columns), table.rows), np.float32)
+        x = np.empty((len(self.columns), rows), np.float32)
         for column, row in zip(self.columns, x, strict=True):
             row[:], tallies[column.name] = column.read(column_of(column.name), side)
             if (constant := column.constant) is not None and _share_at(row, constant) < LEAST_KEPT:
                 row[:] = constant
                 ignored.append(column.name)
-        y = scores = None
+        return x, tallies, ignored
+
+    def _quality_notes(self, tallies: dict[str, Tally], ignored: list[str], rows: int) -> list[Note]:
+        notes = [quality.constant_changed(name) for name in ignored]
+        # A score may be a feature too.
+        columns = {c.name: c for c in (*self.columns, *(self.score.columns if self.score else ()))}
+        for name, column in columns.items():
+            notes += quality.column_notes(column, tallies[name], self.rows, rows)
         if self.label is not None:
-            y, tallies[self.label.name] = self.label.read(column_of(self.label.name), side)
-        if self.score is not None:
-            names = [column.name for column in self.score.columns]
-            scores, counted = self.score.read([column_of(name) for name in names], self.label, side)
-            tallies |= zip(names, counted, strict=True)
-        times = column_of(options.time) if options.time else None
-        time, _, time_notes = read_seconds(times, options, self.time_format)
-        group = group_keys(column_of(options.group)) if options.group else None
-
-        extra = sorted(set(table.names) - {*found.values(), *self.unused}) if not options.features else []
-        notes = [*quality.schema_notes(extra, self.unused, ignored), *time_notes]
-        if side.rows and self.rows >= FEWEST_ROWS:
-            for column in (*self.columns, *(self.score.columns if self.score else ())):
-                notes += quality.column_notes(column, tallies[column.name], self.rows, side.rows)
-            if self.label is not None:
-                notes += quality.label_notes(self.label, tallies[self.label.name], side.rows)
-        return Encoded(
-            *_in_order(x, y, time, group, scores, side), side.rows, tallies, tuple(dict.fromkeys(notes))
-        )
-
-
-def _levels(columns: Iterable[Column]) -> Array:
-    return np.array([column.levels for column in columns], dtype=int)
+            notes += quality.label_notes(self.label, tallies[self.label.name], rows)
+        return notes
 
 
 def _fit_outcomes(table: Table, options: Options, side: Side) -> tuple[Label | None, Score | None]:
@@ -168,36 +156,24 @@ def _fit_outcomes(table: Table, options: Options, side: Side) -> tuple[Label | N
     label = None
     if options.label is not None:
         hints = [numbers(values).astype(float) for values in named.values() if holds(values) == "numbers"]
-        label = fit_label(
-            options.label, table[options.label], options, side, hints[0] if len(hints) == 1 else None
-        )
+        hint = hints[0] if len(hints) == 1 else None
+        label = fit_label(options.label, table[options.label], options, side, hint)
         if label.baseline.missing == 1 and table.rows >= FEWEST_ROWS:
             raise DataError(f"The baseline's label {label.name!r} is empty. Use a baseline with labels.")
     return label, Score.fit(named, label, side) if named else None
 
 
-def _fit_features(table: Table, options: Options, side: Side) -> tuple[list[Column], Array, dict[str, str]]:
-    names = candidates(options, table.names)
-    x = np.empty((len(names), table.rows), np.float32)
-    columns: list[Column] = []
-    left_out = {}
-    for name in names:
-        fitted = fit_feature(name, table[name], options, side)
-        if isinstance(fitted, str):
-            left_out[name] = fitted
-        else:
-            x[len(columns)] = fitted[1]
-            columns.append(fitted[0])
-    return columns, x[: len(columns)], left_out
-
-
-def _without(names: Iterable[str], columns: list[Column], x: Array) -> tuple[list[Column], Array]:
-    """Moves rows of x up in place, since a copy of a wide table would double its memory."""
-    kept = [j for j, column in enumerate(columns) if column.name not in names]
-    for new, old in enumerate(kept):
-        if new != old:
-            x[new] = x[old]
-    return [columns[j] for j in kept], x[: len(kept)]
+def _read_outcomes(
+    label: Label | None, score: Score | None, column_of: Getter, side: Side
+) -> tuple[Array | None, Array | None, dict[str, Tally]]:
+    y, scores, tallies = None, None, {}
+    if label is not None:
+        y, tallies[label.name] = label.read(column_of(label.name), side)
+    if score is not None:
+        names = [column.name for column in score.columns]
+        scores, counted = score.read([column_of(name) for name in names], label, side)
+        tallies |= zip(names, counted, strict=True)
+    return y, scores, tallies
 
 
 def _share_at(row: Array, value: float) -> float:

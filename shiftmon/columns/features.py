@@ -1,14 +1,19 @@
 """The baseline's candidate columns become features, or are left out with a reason."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from shiftmon.columns.categorical import CategoryColumn
+from shiftmon.columns.leaks import leaks
+from shiftmon.columns.names import listing
 from shiftmon.columns.numeric import NumberColumn, Source, days
 from shiftmon.columns.options import Options
-from shiftmon.columns.screening import FEWEST_VALUES, examples, mostly, screen_levels, screen_numbers
+from shiftmon.columns.roles import candidates
+from shiftmon.columns.screening import FEWEST_VALUES, clocks, examples, mostly, screen_levels, screen_numbers
+from shiftmon.columns.table import Table
 from shiftmon.columns.tally import Side
 from shiftmon.columns.values import Levels, holds, numbers
 from shiftmon.errors import DataError
@@ -21,8 +26,43 @@ _PLAIN_NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[-+]?\d+)?|true|
 _WRITTEN_NUMBER = re.compile(r"[-+]?[$€£]?(0|[1-9]\d{0,2}([,.' ]?\d{3})*)([.,]\d+)? ?[%€]?")
 
 
-def fit_feature(name: str, values: pd.Series, options: Options, side: Side) -> tuple[Column, Array] | str:
-    """The column with its encoded values, or why it is left out. `features` and `categorical` overrule that."""
+def fit_features(
+    table: Table, options: Options, side: Side, time: Array | None, y: Array | None, classes: int
+) -> tuple[list[Column], Array, dict[str, str]]:
+    """The features, their values as float32 features × rows, and why each other candidate is left out."""
+    names = candidates(options, table.names)
+    x = np.empty((len(names), table.rows), np.float32)
+    columns: list[Column] = []
+    left_out = {}
+    for name in names:
+        fitted = _fit_feature(name, table[name], options, side)
+        if isinstance(fitted, str):
+            left_out[name] = fitted
+        else:
+            x[len(columns)] = fitted[1]
+            columns.append(fitted[0])
+    x, levels = x[: len(columns)], levels_of(columns)
+    if not options.features:
+        if time is not None:
+            left_out |= {columns[j].name: "clock" for j in np.flatnonzero(clocks(x, time) & (levels == 0))}
+        if y is not None:
+            left_out |= {columns[j].name: "label_leak" for j in np.flatnonzero(leaks(x, levels, y, classes))}
+    kept = [j for j, column in enumerate(columns) if column.name not in left_out]
+    if not kept:
+        dropped = f" ({listing(left_out)} cannot serve)" if left_out else ""
+        raise DataError(f"The baseline has no feature{dropped}. Add columns, or list them in `features`.")
+    # In place, since a copy of a wide table would double its memory.
+    for new, old in enumerate(kept):
+        x[new] = x[old]
+    return [columns[j] for j in kept], x[: len(kept)], left_out
+
+
+def levels_of(columns: Iterable[Column]) -> Array:
+    return np.array([column.levels for column in columns], dtype=int)
+
+
+def _fit_feature(name: str, values: pd.Series, options: Options, side: Side) -> tuple[Column, Array] | str:
+    """The column and its values, or why it is left out. `features` and `categorical` overrule that."""
     wanted = name in options.features or name in options.categorical
     held = holds(values)
     if held == "nested" and not wanted:
@@ -63,8 +103,8 @@ def _numbers_as_text(levels: Levels, declared: bool) -> Array | None:
     parsed, unread = levels.as_numbers()
     if unread and len(parsed) >= FEWEST_VALUES:
         raise DataError(
-            f"Column {levels.name!r} looks like numbers, but holds text such as {min(unread)[:40]!r}. Read it "
-            "with the right decimal mark or missing-value code, or list it in `categorical` or `exclude`."
+            f"Column {levels.name!r} looks like numbers, but holds text such as {min(unread)[:40]!r}. "
+            "Read it with the right decimal mark or missing-value code, or list it in `categorical`."
         )
     if unread or (len(parsed) <= MOST_TEXT_CODES and not (np.nan_to_num(parsed) % 1).any()):
         return None

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from os.path import commonprefix
 from typing import Literal
 
 import numpy as np
@@ -177,7 +176,7 @@ def _class_rows(levels: Levels) -> dict[str, float]:
 
 def _scored_only(classes: list[str], scores: tuple[str, ...]) -> list[str]:
     """Classes that the baseline lacks but the model has, as p_cow beside p_cat and p_dog."""
-    endings = [name.removeprefix(commonprefix(scores)) for name in scores]
+    endings = [name.rpartition("_")[2] for name in scores]
     known = set(map(fold, classes))
     named = len(scores) > 2 and known <= set(map(fold, endings))
     return [ending for ending in endings if named and fold(ending) not in known]

@@ -5,11 +5,12 @@ import numpy as np
 from shiftmon.shift.sample import Array
 
 FEWEST_ROWS = 20
+MOST_PARTS = 4
 _GLANCE = 150
 
 
 def leaks(x: Array, levels: Array, y: Array, classes: int) -> Array:
-    """Which rows of x (features × rows) are the label in another form. `classes` is 0 for a continuous one."""
+    """Which rows of x (features × rows) are the label in another form. `classes` is 0 if it is continuous."""
     labelled = np.flatnonzero(~np.isnan(y))
     found = np.zeros(len(x), bool)
     if len(labelled) < FEWEST_ROWS:
@@ -20,6 +21,8 @@ def leaks(x: Array, levels: Array, y: Array, classes: int) -> Array:
             found[j] = _decides_class(x[j, labelled], levels[j] > 0, y[labelled].astype(int))
         elif not levels[j]:
             found[j] = _is_monotone(x[j, labelled], y[labelled])
+    if not classes:
+        found[_parts_of(y, x, np.flatnonzero(~found & (levels == 0)), glance)] = True
     return found
 
 
@@ -73,3 +76,17 @@ def _is_monotone(x: Array, y: Array) -> bool:
         if np.count_nonzero(steps < 0) <= 0.005 * np.count_nonzero(steps):
             return True
     return False
+
+
+def _parts_of(y: Array, x: Array, numeric: Array, glance: Array) -> Array:
+    """A few features that add up to the label exactly, as casual and registered riders do to all riders."""
+    some = x[np.ix_(numeric, glance)].astype(float)
+    complete = ~np.isnan(some).any(axis=1)
+    if not 2 <= complete.sum() < len(glance):
+        return numeric[:0]
+    signs = np.linalg.lstsq(some[complete].T, y[glance])[0].round()
+    parts, signs = numeric[complete][signs != 0], signs[signs != 0]
+    if not 2 <= len(parts) <= MOST_PARTS or np.abs(signs).max() > 1:
+        return numeric[:0]
+    error = np.abs(signs @ x[parts] - y)
+    return parts if np.nanquantile(error, 0.99) <= 1e-5 * np.nanstd(y) else numeric[:0]

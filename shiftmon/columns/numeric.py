@@ -219,16 +219,19 @@ def _limits(finite: Array) -> tuple[Array, Array]:
     """The range, and the fences around it. A few extreme values in the baseline widen none of them."""
     low = high = 0.0
     if len(finite):
-        trim = (len(finite) + 180) // 200
-        low, high = float(finite[trim]), float(finite[-1 - trim])
-        reach = _REACH[-1] * (high - low or np.inf)
-        fence = np.clip([low - reach, high + reach], -_LARGEST, _LARGEST).astype("f4")
-        tame = finite[finite.searchsorted(fence[0]) : finite.searchsorted(fence[1], "right")]
-        low, high = (float(tame[0]), float(tame[-1])) if len(tame) else fence.tolist()
+        ends = (len(finite) + 180) // 200 + 1
+        lowest, highest = finite[ends - 1 :: -1].astype(float), finite[-ends:].astype(float)
+        low, high = -_tame_end(-lowest, -highest[0]), _tame_end(highest, lowest[0])
     reaches = _REACH * (high - low or max(abs(low), 1.0))
-    return np.maximum(low - reaches, -_LARGEST).astype("f4"), np.minimum(high + reaches, _LARGEST).astype(
-        "f4"
-    )
+    lows, highs = np.clip([low - reaches, high + reaches], -_LARGEST, _LARGEST).astype("f4")
+    return lows, highs
+
+
+def _tame_end(tail: Array, origin: float) -> float:
+    """The last of the rising values before a leap of a thousand spans, which no heavy tail makes."""
+    spans = tail[:-1] - origin
+    leaps = np.flatnonzero((spans > 0) & (tail[1:] - tail[:-1] > _REACH[-1] * spans))
+    return float(tail[leaps[0] if len(leaps) else -1])
 
 
 def _edges(ordered: Ordered, offset: float) -> Array:

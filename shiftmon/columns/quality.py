@@ -36,17 +36,19 @@ def baseline_notes(columns: Sequence[Column], left_out: dict[str, str], rows: in
             yield _extreme(name, column.baseline, "baseline", rows, fault=False)
 
 
-def schema_notes(extra: list[str], unused: Sequence[str], ignored: list[str]) -> Iterator[Note]:
+def extra_notes(extra: list[str], unused: Sequence[str]) -> Iterator[Note]:
     respelled = {fold(name) for name in unused} if extra else set()
     for name in extra:
         if fold(name) not in respelled:
             yield Note("extra_column", name, f"{name!r} is not in the baseline, and is ignored.")
-    for name in ignored:
-        message = (
-            f"{name!r} never varied in the baseline, and differs on most of the window's rows. The shifts are "
-            "measured without it."
-        )
-        yield Note("constant_changed", name, message, fault=True)
+
+
+def constant_changed(name: str) -> Note:
+    message = (
+        f"{name!r} never varied in the baseline, and differs on most of the window's rows. The shifts are "
+        "measured without it."
+    )
+    return Note("constant_changed", name, message, fault=True)
 
 
 def column_notes(column: Column, window: Tally, baseline_rows: int, rows: int) -> Iterator[Note]:
@@ -111,8 +113,9 @@ def _number_notes(
         yield Note("stuck", name, f"{name!r} has one value on every row, unlike in the baseline.", fault=True)
     if window.fresh >= 0.3:
         message = (
-            f"{name!r} dates a row: the baseline repeats a fixed set of values, and {percent(window.fresh)} of "
-            "the window's rows lie between them. That can inflate covariate shift and shrink the ESS."
+            f"{name!r} dates a row: the baseline repeats a fixed set of values, and "
+            f"{percent(window.fresh)} of the window's rows lie between them. That can inflate covariate "
+            "shift and shrink the ESS."
         )
         yield Note("dates_rows", name, message)
 

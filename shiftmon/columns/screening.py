@@ -5,6 +5,7 @@ many distinct values, and none looks at the order of the rows.
 """
 
 import re
+from calendar import month_name
 
 import numpy as np
 
@@ -26,12 +27,16 @@ FEWEST_VALUES = 30
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ID_WORDS = {"id", "uuid", "guid"}
 _TIME_WORDS = {"time", "timestamp", "ts", "epoch", "date", "datetime", "dt", "at"}
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    r"((19|20)\d\d([-/.])[01]?\d(\3[0-3]?\d)|(19|20)\d\d[-/][01]\d|[0-3]?\d([-/.])[0-3]?\d\6(19|20)\d\d"
-    rf"|[0-3]?\d/[0-3]?\d/\d\d|[0-3]\d[-.][0-3]\d[-.]\d\d|(\d\d?[- ])?{_MONTH}[- ](\d\d?,? )?\d{{2,4}})([ T,].*)?",
-    re.IGNORECASE,
+_MONTH = "({})".format("|".join(spelling for name in month_name[1:] for spelling in (name, name[:3])))
+_DATE_SPELLINGS = (
+    r"(19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d",
+    r"(19|20)\d\d[-/][01]\d",
+    r"[0-3]?\d[-/.][0-3]?\d[-/.](19|20)\d\d",
+    r"[0-3]?\d/[0-3]?\d/\d\d",
+    r"[0-3]\d[-.][0-3]\d[-.]\d\d",
+    rf"(\d\d?[- ])?{_MONTH}[- ](\d\d?,? )?\d{{2,4}}",
 )
+_DATE = re.compile(f"({'|'.join(_DATE_SPELLINGS)})([ T,].*)?", re.IGNORECASE)
 _TOKEN = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12,}", re.IGNORECASE)
 
 

@@ -85,5 +85,5 @@ def _overlap(result: Result) -> Iterator[Note]:
         yield Note("no_overlap", column, f"The window lies outside the baseline{where}.")
     else:
         share = percent(result.concept_detail.measured_share)
-        message = f"Concept shift is measured on {share} of the labelled rows. The rest lie outside the baseline{where}."
+        message = f"Concept shift covers {share} of labelled rows. The rest lie outside the baseline{where}."
         yield Note("poor_overlap", column, message)

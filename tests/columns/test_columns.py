@@ -239,3 +239,8 @@ def test_a_population_that_moves_is_no_pipeline_fault():
 def test_too_many_columns_are_refused():
     with pytest.raises(DataError, match="10,001 columns, and the limit is 10,000"):
         Baseline(pd.DataFrame(np.zeros((2, 10_001))))
+
+
+def test_the_top_of_a_heavy_tail_is_not_extreme():
+    claims = np.append(np.zeros(1490), 10.0 ** np.arange(10))
+    assert not noted(both(lambda side: claims), "extreme_values")

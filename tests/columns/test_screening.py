@@ -81,6 +81,12 @@ def test_a_column_that_the_rows_are_sorted_by_stays():
     assert "debt" in Baseline(BASELINE.sort_values("debt"), label="bad").features
 
 
+def test_parts_that_add_up_to_the_label_leak_it():
+    part = RANDOM.integers(20_000, size=ROWS)
+    frame = BASELINE.assign(part=part, rest=BASELINE.income - part)
+    assert set(Encoder.fit(frame, Options(label="income"))[0].left_out) == {"rest", "part"}
+
+
 def test_a_continuous_label_leaks_only_through_a_copy():
     assert left_out("log", np.log(BASELINE.income).round(1), label="income") == "label_leak"
     assert left_out("estimate", BASELINE.income * (1 + 0.01 * NOISE), label="income") is None
