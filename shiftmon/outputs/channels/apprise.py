@@ -2,7 +2,7 @@
 
 import logging
 import socket
-from typing import Any
+from typing import Any, cast
 from urllib.parse import parse_qs
 
 from shiftmon.config.alerts import ChannelSettings
@@ -24,7 +24,7 @@ class Apprise(Channel):
         import apprise
 
         super().__init__(settings)
-        self._client: Any = apprise.Apprise()
+        self._client = apprise.Apprise()
         if not self._client.add(settings.url):
             raise ConfigError(
                 "notify: Apprise does not accept one of the URLs; try each with `apprise --dry-run`"
@@ -32,7 +32,7 @@ class Apprise(Channel):
         if len(self._client) > 1:
             # Retrying for a service that is down would repeat the message to the others.
             raise ConfigError("notify: one apprise entry holds several URLs; give each its own entry")
-        self._service = self._client[0]
+        self._service = cast(Any, self._client[0])
         # PagerDuty and a few others would, by default, page again to say that an incident is resolved.
         actions = self._service.template_args.get("action", {}).get("values") or ()
         if "map" in actions and "action" not in parse_qs(settings.url.partition("?")[2]):
