@@ -47,8 +47,9 @@ def review_windows(
         *spikes,
         *track("concept_drift", _drift_between(spikes, alpha)),
         *track("covariate_shift", _each(lambda record: signals.covariate_shift(record, alpha(record)))),
-        *track("low_ess", _each(lambda record: signals.low_ess(record, settings.min_ess))),
-        *track("performance_drop", _each(signals.performance_drop)),
+        # These have no p-value to spend a budget on, so their noise would grow with the number of segments.
+        *track("low_ess", _each(lambda record: signals.low_ess(record, settings.min_ess)), by_segment=False),
+        *track("performance_drop", _each(signals.performance_drop), by_segment=False),
         *track("data_quality", _each(signals.data_quality), patience=1, by_segment=False),
         *track("no_data", _each(signals.no_data), patience=1, by_segment=False),
     ]

@@ -37,6 +37,7 @@ HELP = {
     "config_reload_success": "0 if the last reload was refused.",
 }
 DRIVERS = 5
+_SEGMENT_ALERTS = ("concept_spike", "concept_drift", "covariate_shift")
 _SHIFTS = ("total", "covariate", "concept", "label")
 
 
@@ -86,7 +87,7 @@ def _monitor(status: MonitorStatus) -> Iterator[Sample]:
             yield name, {"segment": segment or ""} | labels, value
     active = {(incident.segment, incident.alert) for incident in status.incidents}
     for segment in dict.fromkeys([None, *segments, *(incident.segment for incident in status.incidents)]):
-        for alert in get_args(Alert):
+        for alert in _SEGMENT_ALERTS if segment else get_args(Alert):
             yield "alert_active", {"segment": segment or "", "alert": alert}, (segment, alert) in active
 
 

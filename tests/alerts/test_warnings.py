@@ -35,6 +35,11 @@ def test_an_ess_that_hovers_around_the_limit_warns_once():
     assert Ledger("low_ess", min_ess=0).daily(records).spans() == []
 
 
+@pytest.mark.parametrize("alert", ["low_ess", "performance_drop", "data_quality"])
+def test_a_segment_alone_opens_no_warning_that_has_no_budget(alert):
+    assert not Ledger().write([record(0, WELL), record(0, replace(WELL, **FAULTS[alert]), "a=b")]).incidents
+
+
 def test_no_data_is_about_the_whole_population():
     assert Ledger("no_data").daily(windows("..00.", north="00000")).spans() == [(None, 2, 4)]
 
