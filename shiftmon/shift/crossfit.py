@@ -94,7 +94,7 @@ def cross_fit(
     fitted = CrossFit(family.channels, starts, tuple(g.model for g in growths), (), np.zeros(0, int))
     if effort is None or not all(weight @ rows for rows in held_out):
         return fitted, out
-    features = _worth_boosting(family, y, weight, table, fitted, out.eta, effort.features)
+    features = _worth_boosting(family, y, weight, table, fitted, out.eta, effort)
     if not len(features):
         return fitted, out
     x, trees = table.rows_of(features), []
@@ -117,9 +117,9 @@ def cross_fit(
 
 
 def _worth_boosting(
-    family: Boostable, y: Array, weight: Array, table: Table, fitted: CrossFit, eta: Array, most: int
+    family: Boostable, y: Array, weight: Array, table: Table, fitted: CrossFit, eta: Array, effort: Effort
 ) -> Array:
-    """The features for the trees: none if the sparse model is linear and its residuals show no pattern."""
+    """The features for the trees: none if the sparse model seems to have found all."""
     features = len(table.levels)
     curved, used = np.zeros(features), np.zeros(features)
     for model in fitted.models:
@@ -129,10 +129,10 @@ def _worth_boosting(
                 table.owners, by_column(model.terms, amounts, len(table.owners))[:-1], features
             )
     pattern = _residual_pattern(family.score(y, eta)[0] * weight, table)
-    if curved.sum() < FOLDS and pattern.max() < 4 * table.caution:
+    if curved.sum() < FOLDS * effort.curves and pattern.max() < 4 * table.caution:
         return np.zeros(0, int)
     rank = curved + used + np.maximum(pattern, 0) / 4
-    return np.sort(np.argsort(-rank, kind="stable")[:most])
+    return np.sort(np.argsort(-rank, kind="stable")[: effort.features])
 
 
 def _residual_pattern(score: Array, table: Table) -> Array:

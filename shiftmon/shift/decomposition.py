@@ -63,7 +63,7 @@ def decompose(pair: Pair, thresholds: Thresholds, has_label: bool) -> Decomposit
 
 def _label_sides(pair: Pair) -> Sides:
     dependence = pair.prepared.dependence
-    return pair.sides_by(max(dependence.features, dependence.residuals)).only(pair.has_label)
+    return pair.sides_by(max(dependence.passing(*pair.samples), dependence.residuals)).only(pair.has_label)
 
 
 def _why_no_concept(pair: Pair, has_label: bool, labelled: int) -> Status:

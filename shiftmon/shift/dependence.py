@@ -149,6 +149,18 @@ class Dependence:
         ungrouped = Sample(sample.x, sample.key, sample.y)
         return 1 - (_runs(self.units(ungrouped))[-1] + 1) / len(sample)
 
+    def passing(self, baseline: Sample, window: Sample) -> TimeScale:
+        """The features' dependence, if it is noise at the window's scale.
+
+        A trend or a season outlasts the window. A later window then really is another population, as much
+        for a model as for its owner, and that must read as covariate shift.
+        """
+        if baseline.time is None or window.time is None:
+            return self.features
+        apart = window.time.min() >= baseline.time.max() or window.time.max() <= baseline.time.min()
+        outlasts = self.features.length > 1.25 * period(window.time, baseline.time)
+        return TimeScale() if apart and outlasts else self.features
+
     def unit_blocks(self, *sides: Sample) -> Array | None:
         """The group or the set of repeats of every row of the sides, where there are any."""
         units = [self.units(side) for side in sides]

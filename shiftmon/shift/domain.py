@@ -12,7 +12,7 @@ from shiftmon.shift.scores import Sides
 from shiftmon.shift.terms import Design
 from shiftmon.shift.trees import Effort
 
-EFFORT = Effort(features=8, leaves=8, learning_rate=0.3, rounds=40, rows=12_000)
+EFFORT = Effort(features=6, leaves=8, learning_rate=0.4, rounds=32, rows=12_000, curves=4)
 LARGEST_LOG_RATIO = 30.0
 
 

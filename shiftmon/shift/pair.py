@@ -46,7 +46,7 @@ class Pair:
 
     @cached_property
     def sides(self) -> Sides:
-        return self.sides_by(self.prepared.dependence.features)
+        return self.sides_by(self.prepared.dependence.passing(*self.samples))
 
     @cached_property
     def has_label(self) -> Array:

@@ -20,6 +20,8 @@ class Effort(NamedTuple):
     rounds: int
     rows: int = 30_000
     """The most rows that a cross-fitted model boosts on."""
+    curves: int = 1
+    """Trees are tried where the sparse model needed this many curves, or left a pattern in its residuals."""
 
 
 class Rows(NamedTuple):
