@@ -184,7 +184,11 @@ class Result:
         return page
 
     def __repr__(self) -> str:
-        shifts = {"covariate": self.covariate, "concept": self.concept, "ess": self.ess}
+        shifts: dict[str, Estimate | Ess] = {
+            "covariate": self.covariate,
+            "concept": self.concept,
+            "ess": self.ess,
+        }
         figures = (
             f"{name}={s.status if s.value is None else format(s.value, '.3g')}" for name, s in shifts.items()
         )

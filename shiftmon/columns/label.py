@@ -119,7 +119,8 @@ def fit_label(name: str, values: pd.Series, options: Options, side: Side, score:
     """`score` is the baseline's, if it is one column of numbers. It helps to tell what the label means."""
     if holds(values) in ("dates", "nested"):
         raise DataError(f"The label {name!r} holds neither classes nor numbers. Name another `label`.")
-    task = options.task or ("binary" if options.positive else _task(values, score))
+    implied = "binary" if options.positive else "multiclass" if len(options.score) > 1 else None
+    task = options.task or implied or _task(values, score)
     if task == "continuous":
         if options.positive is not None:
             raise ConfigError("`positive` has no meaning where `task` is continuous. Remove one of them.")

@@ -64,7 +64,7 @@ class Score:
 
 def are_probabilities(values: Array) -> bool:
     """Within 0 and 1, but for rounding and the odd stray value."""
-    return np.count_nonzero((values < -1e-6) | (values > 1 + 1e-6)) <= 0.001 * values.size
+    return int(np.count_nonzero((values < -1e-6) | (values > 1 + 1e-6))) <= 0.001 * values.size
 
 
 def _numbers(name: str, values: pd.Series, side: Side) -> Array:

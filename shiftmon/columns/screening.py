@@ -48,12 +48,10 @@ def screen_numbers(name: str, raw: Array, ordered: Ordered) -> str | None:
     if last_word in _TIME_WORDS and _looks_like_dates(raw[np.isfinite(raw)]):
         return "date"
     some = ordered.finite[:: len(ordered.finite) // 64 + 1]
-    if ordered.distinct < max(FEWEST_VALUES, len(ordered.finite) / 10) or (some % 1).any():
+    if ordered.distinct < max(FEWEST_VALUES, len(ordered.finite) / 5) or (some % 1).any():
         return None
     values, counts = runs(np.sort(raw[np.isfinite(raw)]))
-    if last_word in _ID_WORDS and len(values) >= counts.sum() / 5:
-        return "counter"
-    return "counter" if _is_dealt_out(values, counts) else None
+    return "counter" if last_word in _ID_WORDS or _is_dealt_out(values, counts) else None
 
 
 def screen_levels(levels: Levels) -> str | None:

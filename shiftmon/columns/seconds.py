@@ -25,6 +25,8 @@ def read_seconds(
     """
     if values is None or options.time is None:
         return None, None, []
+    if holds(values) == "nested":
+        raise DataError(f"Time column {options.time!r} holds lists or records. Name another `time`.")
     time_format = options.time_format
     if time_format is None and (steps := _steps(values, options.time)) is not None:
         seconds = steps * _DAY

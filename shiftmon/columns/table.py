@@ -10,6 +10,8 @@ from shiftmon.columns.names import fold, listing
 from shiftmon.errors import DataError
 
 MAX_COLUMNS = 10_000
+_PANDAS_INDEX = "__index_level_"
+"""How Arrow names a pandas index that it keeps as a column."""
 
 
 class Table:
@@ -27,7 +29,7 @@ class Table:
             if isinstance(frame, pd.DataFrame)
             else zip(frame.column_names, frame.columns, strict=True)
         )
-        named = [(str(name), column) for name, column in columns]
+        named = [(str(name), column) for name, column in columns if not str(name).startswith(_PANDAS_INDEX)]
         self._columns = dict(named)
         self._repeated = {name for name, n in Counter(name for name, _ in named).items() if n > 1}
         self.names = list(self._columns)

@@ -99,6 +99,6 @@ def _plain(value: T) -> T:
         plain = tuple(map(_plain, value))
     elif isinstance(value, dict):
         plain = {key: _plain(item) for key, item in value.items()}
-    elif is_dataclass(value):
+    elif is_dataclass(value) and not isinstance(value, type):
         plain = type(value)(*(_plain(getattr(value, part.name)) for part in fields(value)))
     return plain

@@ -9,18 +9,17 @@ from shiftmon.columns.encoder import Encoded, Encoder
 from shiftmon.columns.score import are_probabilities
 from shiftmon.explain import design
 from shiftmon.performance import ClassEstimator, NumberEstimator, Reading, Readings, Scored
-from shiftmon.performance.readings import FEWEST_ROWS, Table
+from shiftmon.performance.readings import FEWEST_ROWS
 from shiftmon.result import Metric, Note
-from shiftmon.shift import Decomposition, Reference
+from shiftmon.shift import Decomposition, Reference, Sample
 from shiftmon.shift.sample import Array
 
-LOSSES = ("log_loss", "brier", "mae", "rmse")
-LEAST_DROP = 0.02
-"""Of a metric between 0 and 1."""
-LEAST_RISE = 0.1
-"""Of a loss, as a share of the baseline's."""
-DROP_ERRORS = 3.5
-"""Standard errors. Eight metrics are tested in every window."""
+LOSSES = {"log_loss": 0.15, "brier": 0.15, "mae": 0.1, "rmse": 0.1}
+"""The rise that matters, as a share of the baseline's. The first two also follow the label's rate."""
+LEAST_DROP = 0.03
+"""The fall that matters in any other metric."""
+DROP_ERRORS = 4.0
+"""Standard errors. Eight metrics are tested in every window and segment."""
 MODEL_ERROR = 0.15
 """The share of a covariate effect that the interval allows for the model of the label being wrong."""
 
@@ -32,7 +31,6 @@ class Deployed:
     classifier: ClassEstimator | None
     regressor: NumberEstimator | None
     baseline: Readings
-    rows: int
 
     @staticmethod
     def fit(encoder: Encoder, encoded: Encoded, reference: Reference) -> "Deployed | None":
@@ -41,9 +39,9 @@ class Deployed:
             return None
         if (form := encoder.score.form) == "number":
             regressor = NumberEstimator.fit(rows, encoder.levels, reference.importance)
-            return Deployed(None, regressor, regressor.read(rows), len(rows.y))
+            return Deployed(None, regressor, regressor.read(rows))
         classifier = ClassEstimator.fit(rows, encoder.label.classes, form, encoder.options.threshold)
-        return Deployed(classifier, None, classifier.read(rows), len(rows.y))
+        return Deployed(classifier, None, classifier.read(rows))
 
     def notes(self, score: str, positive: str | None) -> list[Note]:
         if self.classifier is not None and self.classifier.sign < 0:
@@ -76,12 +74,7 @@ class Deployed:
         elif overlaps and not self.baseline.estimated:
             why_not = "The baseline has too few labels to estimate from."
         now = estimator.read(rows) if rows and estimator else Readings({}, {}, {})
-        # The baseline says less about the window, the fewer of its rows are like the window's.
-        thinning = 1 / max(found.ess.relevant or found.ess.value or 1.0, 0.02)
-        labelled = max(np.count_nonzero(~np.isnan(rows.y)), 1) if rows else 1
-        noise = _Noise(
-            *design.of_residuals(reference, window.sample).tolist(), thinning, self.rows / labelled
-        )
+        noise = _Noise.of(reference, window.sample, found)
         return {
             name: _metric(name, self.baseline, now, noise, why_not, provisional)
             for name in self.baseline.realized
@@ -94,8 +87,30 @@ class _Noise:
     window: float
     """Design effects."""
     thinning: float
+    """The baseline says less about the window, the fewer of its rows are like the window's."""
+    fewer_rows: float
     fewer_labels: float
-    """How many times as many labelled rows the baseline has as the window."""
+    """How many times as many rows the baseline has as the window, and as its labelled part."""
+
+    @staticmethod
+    def of(reference: Reference, window: Sample, found: Decomposition) -> "_Noise":
+        in_baseline, in_window = design.of_residuals(reference, window).tolist()
+        rows = int(reference.sample.labelled.sum())
+        return _Noise(
+            baseline=in_baseline,
+            window=in_window,
+            thinning=1 / max(found.ess.relevant or found.ess.value or 1.0, 0.02),
+            fewer_rows=rows / max(len(window), 1),
+            fewer_labels=rows / max(int(window.labelled.sum()), 1),
+        )
+
+    def variance(self, usual: float, own: float, labelled: bool) -> float:
+        """Of a metric's change by chance, given its variance on the baseline and the window's own.
+
+        A handful of rows can seem to have none, so the window's is at least what the baseline's implies.
+        """
+        fewer, thinning = (self.fewer_labels, 1.0) if labelled else (self.fewer_rows, self.thinning)
+        return usual * self.baseline * thinning + max(usual * fewer, own) * self.window
 
 
 def _scored(encoded: Encoded, expected: Array | None) -> Scored | None:
@@ -104,7 +119,7 @@ def _scored(encoded: Encoded, expected: Array | None) -> Scored | None:
         return None
     weight = np.ones(len(sample)) if sample.weight is None else sample.weight
     rows = Scored(sample.x, encoded.score, sample.y, weight, None if expected is None else expected.T)
-    present = ~np.isnan(encoded.score).any(axis=0)
+    present = ~np.isnan(encoded.score.sum(axis=0))
     if np.count_nonzero(present) < FEWEST_ROWS:
         return None
     return rows if present.all() else rows.take(present)
@@ -113,39 +128,41 @@ def _scored(encoded: Encoded, expected: Array | None) -> Scored | None:
 def _metric(
     name: str, then: Readings, now: Readings, noise: _Noise, why_not: str, provisional: bool
 ) -> Metric:
-    def reading(table: Table) -> Reading | None:
-        return found if isinstance(found := table.get(name), Reading) else None
-
-    tables = (now.realized, then.realized, now.estimated)
-    reason = next((why for table in tables if isinstance(why := table.get(name), str)), None)
-    baseline, fitted, realized = reading(then.realized), reading(then.like_for_like), reading(now.realized)
+    tables = (then.realized, then.like_for_like, now.realized, now.estimated, now.like_for_like)
+    entries = [table.get(name) for table in tables]
+    baseline, fitted, realized, estimate, alike = (e if isinstance(e, Reading) else None for e in entries)
     metric = Metric(
         baseline=baseline.value if baseline else None,
         realized=realized.value if realized else None,
         higher_is_better=name not in LOSSES,
-        why_missing=reason or (None if now.estimated else why_not),
+        why_missing=next((e for e in entries if isinstance(e, str)), None if estimate else why_not),
     )
-    if baseline is None or fitted is None:
+    if baseline is None:
         return metric
-    change, variance = None, fitted.variance * (noise.baseline + noise.window * noise.fewer_labels)
-    if estimate := reading(now.estimated):
+    if fitted and estimate:
         value = _anchored(name, estimate, baseline, fitted)
-        change = value - baseline.value
         variance = estimate.variance * noise.window + fitted.variance * noise.baseline * noise.thinning
-        reach = 1.96 * sqrt(variance + (MODEL_ERROR * change) ** 2)
-        low, high = (_bounded(name, value + side * reach) for side in (-1, 1))
-        metric = replace(metric, estimated=value, low=low, high=high, covariate_effect=change)
-    if realized and (alike := reading(now.like_for_like)):
+        effect = value - baseline.value
+        reach = 1.96 * sqrt(variance + (MODEL_ERROR * effect) ** 2)
+        low, high = _bounded(name, value - reach), _bounded(name, value + reach)
+        metric = replace(metric, estimated=value, low=low, high=high, covariate_effect=effect)
+    if fitted and realized and alike:
         metric = replace(metric, concept_effect=realized.value - _anchored(name, alike, baseline, fitted))
-        if not provisional:
-            change = (change or 0.0) + (metric.concept_effect or 0.0)
-            variance = alike.variance * noise.window + fitted.variance * noise.baseline
-    elif realized and not provisional:
-        change = realized.value - baseline.value
-    if change is None:
-        return metric
-    worse, least = (change, LEAST_RISE * baseline.value) if name in LOSSES else (-change, LEAST_DROP)
-    return replace(metric, dropped=worse > max(least, DROP_ERRORS * sqrt(variance)))
+    usual = max(baseline.fresh_variance, fitted.fresh_variance if fitted else 0.0)
+    if realized and not provisional:
+        parts = (metric.covariate_effect, metric.concept_effect)
+        change = realized.value - baseline.value if None in parts else sum(filter(None, parts))
+        variance = noise.variance(usual, realized.fresh_variance, labelled=True)
+        return replace(metric, dropped=_dropped(name, baseline.value, change, variance))
+    if estimate and metric.covariate_effect is not None:
+        variance = noise.variance(usual, estimate.fresh_variance, labelled=False)
+        return replace(metric, dropped=_dropped(name, baseline.value, metric.covariate_effect, variance))
+    return metric
+
+
+def _dropped(name: str, baseline: float, change: float, variance: float) -> bool:
+    worse, least = (change, LOSSES[name] * baseline) if name in LOSSES else (-change, LEAST_DROP)
+    return worse > max(least, DROP_ERRORS * sqrt(variance))
 
 
 def _anchored(name: str, estimate: Reading, baseline: Reading, fitted: Reading) -> float:

@@ -1,16 +1,45 @@
 """Classification metrics for labels that are known (0 or 1) or expected (a probability).
 
-With probabilities q, each metric is computed on the expected counts. Its variance is the delta method's,
-Σ (∂metric / ∂yᵢ)² qᵢ(1 − qᵢ).
+With probabilities q, each metric is computed on the expected counts. Variances are the delta method's.
+If a row adds I₁ to the metric when it is positive and I₀ when it is not, then given the rows the variance is
+Σ q(1 − q)(I₁ − I₀)², and for a fresh sample of rows it is Σ q I₁² + (1 − q) I₀².
 """
+
+from dataclasses import astuple, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from shiftmon.performance.readings import Reading, Table
+from shiftmon.performance.readings import Reading, Table, mean
 from shiftmon.shift.sample import Array
 
 METRICS = ("accuracy", "roc_auc", "average_precision", "precision", "recall", "f1", "log_loss", "brier")
 _TINY = np.finfo(float).eps
+
+
+class Mass(NamedTuple):
+    """Sums over the rows in each of some cells, where w is a row's weight."""
+
+    rows: Array
+    """Σ w"""
+    hits: Array
+    """Σ w q"""
+    squares: Array
+    """Σ w²"""
+    square_hits: Array
+    """Σ w² q"""
+    noise: Array
+    """Σ w² q(1 − q)"""
+
+    @staticmethod
+    def of_rows(q: Array, weight: Array) -> "Mass":
+        hits = weight * q
+        square_hits = weight * hits
+        return Mass(weight, hits, weight * weight, square_hits, square_hits * (1 - q))
+
+    def reading(self, value: float, if_positive: Array, if_negative: Array) -> Reading:
+        fresh = self.square_hits @ if_positive**2 + (self.squares - self.square_hits) @ if_negative**2
+        return Reading(float(value), float(self.noise @ (if_positive - if_negative) ** 2), float(fresh))
 
 
 class Ranking:
@@ -22,47 +51,46 @@ class Ranking:
         self._starts = None if changes.all() else np.flatnonzero(changes)
 
     def read(self, q: Array, weight: Array) -> Table:
-        q, weight = q[self._order], weight[self._order]
-        parts = [weight, weight * q, weight * weight * q * (1 - q)]
-        rows, hits, noise = (
-            parts if self._starts is None else (np.add.reduceat(p, self._starts) for p in parts)
-        )
-        rows_above, hits_above = np.cumsum(rows), np.cumsum(hits)
-        positives = hits_above[-1]
-        negatives = rows_above[-1] - positives
+        mass = Mass.of_rows(q[self._order], weight[self._order])
+        if self._starts is not None:
+            mass = Mass(*(np.add.reduceat(part, self._starts) for part in mass))
+        hits, misses = mass.hits, mass.rows - mass.hits
+        hits_above, misses_above = np.cumsum(hits), np.cumsum(misses)
+        positives, negatives = hits_above[-1], misses_above[-1]
         if min(positives, negatives) < 1e-9:
             return dict.fromkeys(("roc_auc", "average_precision"), "All labels are of one class.")
 
-        # The Mann-Whitney form: AUC = (Σ positives' ranks − P² / 2) / (P N).
-        rank = rows_above[-1] - rows_above + rows / 2
-        auc = (hits @ rank - positives**2 / 2) / (positives * negatives)
-        auc_slope = (rank - (positives + auc * (negatives - positives))) / (positives * negatives)
+        # The share of the other class that a row is on the right side of (DeLong et al. 1988).
+        beats, beaten = 1 - (misses_above - misses / 2) / negatives, (hits_above - hits / 2) / positives
+        auc = hits @ beats / positives
 
-        inverse = 1 / np.maximum(rows_above, _TINY)
+        inverse = 1 / np.maximum(hits_above + misses_above, _TINY)
         precision = hits_above * inverse
         average = hits @ precision / positives
-        average_slope = (precision + np.cumsum((hits * inverse)[::-1])[::-1] - average) / positives
+        # A row also changes the precision at every lower score.
+        gain, dilution = (
+            np.cumsum(part[::-1])[::-1] for part in (hits * inverse, hits * inverse * precision)
+        )
         return {
-            "roc_auc": Reading(float(auc), float(auc_slope**2 @ noise)),
-            "average_precision": Reading(float(average), float(average_slope**2 @ noise)),
+            "roc_auc": mass.reading(auc, (beats - auc) / positives, (beaten - auc) / negatives),
+            "average_precision": mass.reading(
+                average, (precision - average + gain - dilution) / positives, -dilution / positives
+            ),
         }
 
 
 def decisions(flagged: Array, q: Array, weight: Array) -> Table:
     """Precision, recall and F1 of one class against the rest, where `flagged` is 1 if it was predicted."""
-    mass = weight * q
-    noise = mass * weight * (1 - q)
-    hits, positives, calls = flagged @ mass, mass.sum(), flagged @ weight
-    inside = flagged @ noise
-    outside = max(noise.sum() - inside, 0)
+    cells, called = np.array([1 - flagged, flagged]), np.array([0.0, 1.0])
+    mass = Mass(*(cells @ part for part in Mass.of_rows(q, weight)))
 
     def ratio(of_positives: float, of_calls: float, why_not: str) -> Reading | str:
-        whole = of_positives * positives + of_calls * calls
+        whole = of_positives * mass.hits.sum() + of_calls * mass.rows[1]
         if whole < 1e-9:
             return why_not
-        value = hits / whole
-        spread = (1 - of_positives * value) ** 2 * inside + (of_positives * value) ** 2 * outside
-        return Reading(float(value), float(spread / whole**2))
+        value = mass.hits[1] / whole
+        if_negative = -value * of_calls * called / whole
+        return mass.reading(value, if_negative + (called - value * of_positives) / whole, if_negative)
 
     return {
         "precision": ratio(0, 1, "No row is predicted positive."),
@@ -74,11 +102,10 @@ def decisions(flagged: Array, q: Array, weight: Array) -> Table:
 def mean_loss(loss: Array, unknown: float, q: Array, weight: Array) -> Reading:
     """`loss` and `q` are classes × rows. A class that the baseline never had costs `unknown`."""
     weighted = q * loss
-    mean = weighted.sum(axis=0)
-    variance = np.einsum("ij,ij->j", weighted, loss) - mean**2
-    total = weight.sum()
-    value = (weight @ mean + unknown * round(total - (q @ weight).sum(), 6)) / total
-    return Reading(float(value), max(float(weight**2 @ variance / total**2), 0.0))
+    means = weighted.sum(axis=0)
+    found = mean(means, np.einsum("ij,ij->j", weighted, loss) - means**2, weight)
+    new = round(1 - (q @ weight).sum() / weight.sum(), 9)
+    return replace(found, value=found.value + unknown * float(new))
 
 
 class Judge:
@@ -109,7 +136,7 @@ class Judge:
         if len(self._scored) == 1:
             return table | self._one_class(1, q, weight)
         occurring = np.flatnonzero(q @ weight >= 0.5 * weight[weight > 0].min())
-        parts = [self._one_class(k, q, weight) for k in occurring]
+        parts = [self._one_class(k, q, weight) for k in occurring.tolist()]
         return table | {name: _mean([part[name] for part in parts]) for name in (parts[0] if parts else ())}
 
     def _one_class(self, k: int, q: Array, weight: Array) -> Table:
@@ -122,5 +149,5 @@ def _mean(readings: list[Reading | str]) -> Reading | str:
     known = [reading for reading in readings if isinstance(reading, Reading)]
     if not known:
         return readings[0]
-    count = len(readings)
-    return Reading(sum(r.value for r in known) / count, sum(r.variance for r in known) / count**2)
+    value, variance, fresh = np.sum([astuple(reading) for reading in known], axis=0).tolist()
+    return Reading(value / len(readings), variance / len(readings) ** 2, fresh / len(readings) ** 2)

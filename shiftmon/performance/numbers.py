@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shiftmon.performance.readings import Reading, Readings, Scored, Table, read
+from shiftmon.performance.readings import Reading, Readings, Scored, Table, mean, read
 from shiftmon.shift.families import LogMean
 from shiftmon.shift.sample import Array, thin
 from shiftmon.shift.trees import Effort, Rows, Trees, boost
@@ -119,9 +119,7 @@ def _telling(x: Array, size: Array, levels: Array, importance: Array) -> tuple[i
 def _means(
     absolute: Array, square: Array, absolute_noise: Array, square_noise: Array, weight: Array
 ) -> Table:
-    share = weight / weight.sum()
-    mean_square = float(share @ square)
-    return {
-        "mae": Reading(float(share @ absolute), float(share**2 @ absolute_noise)),
-        "rmse": Reading(mean_square**0.5, float(share**2 @ square_noise) / (4 * mean_square or 1.0)),
-    }
+    squared = mean(square, square_noise, weight)
+    slope = 1 / (4 * squared.value or 1.0)
+    rmse = Reading(squared.value**0.5, slope * squared.variance, slope * squared.fresh_variance)
+    return {"mae": mean(absolute, absolute_noise, weight), "rmse": rmse}

@@ -28,8 +28,10 @@ class Scored(NamedTuple):
 @dataclass(frozen=True)
 class Reading:
     value: float
-    variance: float = 0.0
+    variance: float
     """Of the realized value around this one, given the features and the scores."""
+    fresh_variance: float
+    """The same for as many fresh rows of the same population."""
 
 
 Table = dict[str, Reading | str]
@@ -56,3 +58,10 @@ def read(rows: Scored, realized: Callable[[Array], Table], estimated: Callable[[
     on_all = estimated(rows.weight)
     on_labelled = on_all if labelled.all() else estimated(rows.weight * labelled) if enough else {}
     return Readings(actual, on_all, on_labelled)
+
+
+def mean(values: Array, variances: Array, weight: Array) -> Reading:
+    """The weighted mean of rows that each have this expected value and variance."""
+    share = weight / weight.sum()
+    value, variance = float(share @ values), max(float(share**2 @ variances), 0.0)
+    return Reading(value, variance, variance + float(share**2 @ (values - value) ** 2))

@@ -136,7 +136,7 @@ FORMS = {
     "column order": lambda f: f[f.columns[::-1]],
     "shuffled": lambda f: f.sample(frac=1, random_state=3),
     "duplicated index": lambda f: f.set_axis(np.zeros(len(f), int)),
-    "arrow": pa.Table.from_pandas,
+    "arrow": lambda f: pa.Table.from_pandas(f.sample(frac=1, random_state=3)),
     "polars": pl.from_pandas,
     "polars categorical": lambda f: pl.from_pandas(f).cast({"channel": pl.Categorical}),
 }

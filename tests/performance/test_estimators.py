@@ -66,6 +66,27 @@ def test_variances_match_those_of_labels_drawn_again_and_again():
         assert np.mean(values) == pytest.approx(expected.value, abs=0.3 * np.std(values)), name
 
 
+def test_fresh_variances_match_those_of_rows_drawn_again_and_again():
+    def read(frame):
+        chances, y = np.array([1 - frame.p, frame.p]), frame.bad.to_numpy()
+        return Judge(2, chances, chances.argmax(axis=0), chances).read(
+            np.array([1.0 - y, y]), np.ones(len(y))
+        )
+
+    frame = loans(300 * 600)
+    draws = [read(frame[start : start + 600]) for start in range(0, len(frame), 600)]
+    for name in draws[0]:
+        expected = np.mean([draw[name].fresh_variance for draw in draws]) ** 0.5
+        assert np.std([draw[name].value for draw in draws]) == pytest.approx(expected, rel=0.15), name
+
+
+def test_a_handful_of_predicted_positives_is_no_drop():
+    baseline = Baseline(loans(6000, move=-2), label="bad", score="p")
+    for seed in range(1, 25):
+        metrics = baseline.compare(loans(200, seed=seed, move=-2)).performance
+        assert not any(metric.dropped for metric in metrics.values())
+
+
 def test_an_ignored_feature_that_moves_is_a_covariate_effect():
     def scored(seed, move):
         random = np.random.default_rng(seed)
