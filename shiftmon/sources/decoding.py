@@ -6,15 +6,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic_core import from_json
 
 from shiftmon.config import Reading
+from shiftmon.config.monitor import MAX_ROWS
 from shiftmon.errors import DataError
 from shiftmon.sources.delimited import read_csv
+from shiftmon.sources.roles import MAX_CELLS
 
 PIECE_BYTES = 64 * 2**20
 _JSON_BYTES = 8 * 2**20
+_WHOLE_CELLS = 180_000_000
 _PARQUET_CELLS = 8_000_000
 
 
@@ -28,6 +32,10 @@ def decode(path: str, kind: str, compression: str | None, reading: Reading) -> I
             yield from _gathered(read_csv(path, compression, reading))
     except (UnicodeError, pa.ArrowException, csv.Error, OSError) as error:
         raise unreadable(error, kind, reading) from None
+
+
+def fits_whole(rows: int, columns: int, max_rows: int) -> bool:
+    return rows <= max_rows and rows * columns <= _WHOLE_CELLS
 
 
 def unreadable(error: Exception, kind: str, reading: Reading) -> DataError:
@@ -51,11 +59,23 @@ def column_of(values: Sequence[Any]) -> pa.Array:
 
 
 def _read_parquet(path: str) -> Iterator[pa.Table]:
-    with pq.ParquetFile(path, pre_buffer=False) as file:
-        if not file.metadata.num_rows:
-            yield file.schema_arrow.empty_table()
-        for batch in file.iter_batches(max(_PARQUET_CELLS // max(file.metadata.num_columns, 8), 1)):
+    with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**16) as file:
+        rows, columns = file.metadata.num_rows, file.metadata.num_columns
+        if fits_whole(rows, columns, MAX_ROWS):  # in one piece, it reaches pandas without a copy
+            yield file.read() if rows * columns <= MAX_CELLS else _in_single_precision(file)
+            return
+        for batch in file.iter_batches(max(_PARQUET_CELLS // max(columns, 8), 1)):
             yield pa.Table.from_batches([batch])
+
+
+def _in_single_precision(file: pq.ParquetFile) -> pa.Table:
+    """Half the memory, and all the digits that the statistics use unless the numbers are large."""
+    columns = []
+    for start in range(0, len(names := file.schema_arrow.names), 50):
+        for column in file.read(names[start : start + 50]).columns:
+            small = column.type == pa.float64() and (pc.max(pc.abs(column)).as_py() or 0) < 1e5
+            columns.append(column.cast(pa.float32()) if small else column)
+    return pa.table(columns, names=names)
 
 
 def _read_json_lines(path: str, compression: str | None, reading: Reading) -> Iterator[pa.Table]:

@@ -13,10 +13,17 @@ Engine = duckdb.DuckDBPyConnection
 Columns = dict[str, str]
 """DuckDB's type for each column."""
 
-MEMORY_LIMIT = "800MB"
+_MEMORY_MB = 800
+_MB_A_COLUMN = 1.25
 TIME = '"shiftmon:time"'
 """Microseconds since the epoch. shiftmon's own columns begin with OWN."""
 OWN = "shiftmon:"
+# Caching and reading ahead hold whole row groups, beyond the memory limit.
+_SESSION = """
+    SET TimeZone = 'UTC'; SET enable_progress_bar = false;
+    SET enable_external_file_cache = false; SET disable_parquet_prefetching = true; SET read_ahead_depth = 0
+"""
+_SLOW_WHEN_WIDE = "common_subexpressions,expression_rewriter,statistics_propagation,column_lifetime"
 _FLOATS = ("FLOAT", "DOUBLE")
 
 
@@ -27,18 +34,28 @@ def connect(scratch: Path) -> Iterator[Engine]:
     settings = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
-        "memory_limit": MEMORY_LIMIT,
+        "memory_limit": f"{_MEMORY_MB}MB",
         "preserve_insertion_order": False,
         "temp_directory": str(scratch / "spill"),
         # Each thread needs its own share of the memory limit.
         "threads": max(1, min(int(asked) if asked.isdecimal() else os.cpu_count() or 1, 4)),
     }
     with duckdb.connect(config=settings) as engine:  # type: ignore[arg-type]
-        engine.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        engine.execute(_SESSION)
         try:
             yield engine
         except (duckdb.IOException, duckdb.InvalidInputException, duckdb.ConversionException) as error:
             raise DataError(f"the rows cannot be read: {str(error).splitlines()[0][:300]}") from None
+
+
+def make_room(engine: Engine, columns: int) -> None:
+    """Each thread holds a Parquet page of each column, which cannot be spilled."""
+    needed = int(columns * _MB_A_COLUMN)
+    threads = engine.execute("SELECT current_setting('threads')").fetchall()[0][0]
+    if needed * threads > _MEMORY_MB / 2:
+        engine.execute(f"SET threads = {max(_MEMORY_MB // 2 // needed, 1)}")
+        engine.execute(f"SET memory_limit = '{max(_MEMORY_MB, needed + _MEMORY_MB // 2)}MB'")
+        engine.execute(f"SET disabled_optimizers = '{_SLOW_WHEN_WIDE}'")
 
 
 def name(column: str) -> str:

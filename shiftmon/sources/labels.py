@@ -41,9 +41,10 @@ def with_labels(engine: Engine, rows: str, labels: str, monitor: MonitorConfig, 
         SELECT {listed_key} AS key, {label} AS label, {TIME} AS arrived, {PLACE} AS place FROM ({labels})
         WHERE {label} IS NOT NULL AND coalesce({TIME} <= {microseconds(now)}, true)
     """
+    order = f"(coalesce(arrived, {-(2**62)}), {last})" if monitor.labels.arrived else last
     latest = f"""
-        FROM ({arrived}) WHERE key IN (SELECT {live_key} FROM ({rows}) live)
-        QUALIFY row_number() OVER (PARTITION BY key ORDER BY arrived DESC NULLS LAST, {last} DESC) = 1
+        SELECT key, arg_max(label, {order}) AS label FROM ({arrived})
+        WHERE key IN (SELECT {live_key} FROM ({rows}) live) GROUP BY key
     """
 
     choices = {"latest.label": kind}

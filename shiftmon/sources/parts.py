@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from shiftmon.sources.clock import instant, microseconds
-from shiftmon.sources.engine import OWN, TIME, Engine, columns_of, literal, name
+from shiftmon.sources.engine import OWN, TIME, Engine, columns_of, literal, make_room, name
 from shiftmon.sources.roles import Roles, spelt_as
 
 Span = tuple[int, int]
@@ -95,7 +95,10 @@ def _select_alike(engine: Engine, parts: dict[int, Part], roles: Roles, span: Sp
     if roles.narrow or any(part.partition for part in parts.values()):
         stored = f"read_parquet([{paths}], {options}, filename = '{_FILE}', file_row_number = {roles.narrow})"
         rows = _with_partitions(stored, parts, places=roles.narrow)
-    if (time := spelt_as(roles.time, columns_of(engine, rows))) is None:
+    columns = columns_of(engine, rows)
+    if not roles.narrow:
+        make_room(engine, len(columns))
+    if (time := spelt_as(roles.time, columns)) is None:
         return f"SELECT *, NULL::BIGINT AS {TIME} FROM ({rows}) WHERE {span is None}"
     local = naive and roles.timezone != "UTC"
     moment = f"timezone({literal(roles.timezone)}, {name(time)}::TIMESTAMP)" if local else name(time)

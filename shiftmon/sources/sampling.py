@@ -6,12 +6,15 @@ import numpy as np
 import pyarrow as pa
 
 from shiftmon.columns.sampling import ColumnCounts
+from shiftmon.errors import DataError
 from shiftmon.sources.digest import row_hash
 from shiftmon.sources.engine import OWN, Columns, Engine, is_number, key_of, literal, name, value_of
 from shiftmon.sources.roles import spelt_as
 
 MOST_CLASSES = 100
 MOST_LEVELS = 20_000
+_BATCH_ROWS = 2048
+_COLUMNS_A_QUERY = 200
 _RARE_SHARE = 0.25
 """Of the sample, divided among the classes: what each is sure to get, if it has that many rows."""
 _HASH, _STRATUM, _COPIES = (f"{OWN}{word}" for word in ("hash", "stratum", "copies"))
@@ -36,13 +39,25 @@ def draw(
         SELECT {name(_HASH)}, {copies} AS {name(_COPIES)}
         FROM ({hashed}) GROUP BY 1 HAVING {name(_COPIES)} > 0
     """)
-    picked = f"FROM ({hashed}) JOIN picks USING ({name(_HASH)})"
-    table = engine.sql(f"SELECT DISTINCT ON ({name(_HASH)}) * {picked}").to_arrow_table()
-    order = np.argsort(table[_HASH].to_numpy())
-    table = table.take(np.repeat(order, table[_COPIES].to_numpy()[order]))
+    picks = engine.sql("FROM picks ORDER BY 1").fetchnumpy()
+    picked = f"FROM ({hashed}) WHERE {name(_HASH)} IN (SELECT {name(_HASH)} FROM picks)"
+    table = _one_of_each(engine.sql(picked).to_arrow_reader(_BATCH_ROWS), picks[_HASH])
+    table = table.take(np.repeat(np.argsort(table[_HASH].to_numpy()), picks[_COPIES]))
     keys, places, kept = np.unique(table[_STRATUM].to_numpy(), return_inverse=True, return_counts=True)
     weights = (np.array([counts[key] for key in keys]) / kept)[places]
-    return table.drop_columns([_HASH, _STRATUM, _COPIES]), weights
+    return table.drop_columns([_HASH, _STRATUM]), weights
+
+
+def _one_of_each(batches: pa.RecordBatchReader, hashes: np.ndarray) -> pa.Table:
+    """As a stream: DISTINCT ON would hold a state for every column of every row."""
+    seen, kept = np.zeros(len(hashes), bool), []
+    for batch in batches:
+        places, rows = np.unique(np.searchsorted(hashes, batch[_HASH].to_numpy()), return_index=True)
+        kept.append(batch.take(rows[~seen[places]]))
+        seen[places] = True
+    if not seen.all():
+        raise DataError("the files changed while they were read; they are tried again next cycle")
+    return pa.Table.from_batches(kept, batches.schema)
 
 
 def sampling_rates(counts: Mapping[str, int], size: int) -> dict[str, float]:
@@ -64,11 +79,18 @@ def count_columns(
     categories: Sequence[str],
 ) -> dict[str, ColumnCounts]:
     """The data-quality counts of all rows, for the columns that the baseline knows."""
-    found = {known: column for known in (*ranges, *categories) if (column := spelt_as(known, columns))}
-    if not found:
-        return {}
+    found = {
+        known: column
+        for known in (*ranges, *categories)
+        if (column := known if known in columns else spelt_as(known, columns))
+    }
     sums = [_counts(column, columns[column], ranges.get(known)) for known, column in found.items()]
-    counts = engine.execute(f"SELECT {', '.join(sums)} FROM ({rows})").fetchall()[0]
+    blocks = (sums[start : start + _COLUMNS_A_QUERY] for start in range(0, len(sums), _COLUMNS_A_QUERY))
+    counts = [
+        c
+        for block in blocks
+        for c in engine.execute(f"SELECT {', '.join(block)} FROM ({rows})").fetchall()[0]
+    ]
     return {
         known: ColumnCounts(
             missing,

@@ -5,12 +5,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from shiftmon.columns.sampling import Sampling
 from shiftmon.config import SourceConfig
 from shiftmon.errors import DataError
-from shiftmon.sources.listing import list_files, partition_of
-from shiftmon.sources.roles import Limits, Roles, calendar_folders, sample_size, spelt_as
+from shiftmon.sources.decoding import fits_whole
+from shiftmon.sources.listing import File, list_files, partition_of
+from shiftmon.sources.roles import Limits, Roles, calendar_folders, spelt_as
 from shiftmon.sources.tables import as_frame, source_tables
 
 
@@ -22,18 +25,29 @@ def read_whole(
     categories: Sequence[str] = (),
 ) -> tuple[pd.DataFrame, Sampling | None]:
     """`ranges` and `categories` are the baseline's, where this is the window."""
-    folders = calendar_folders(
-        (key for file in list_files(source) for key in partition_of(file, source)), roles
-    )
+    files = list_files(source)
+    folders = calendar_folders((key for file in files for key in partition_of(file, source)), roles)
+    if files and _is_big_parquet(files[0], limits):
+        return _sample(source, roles, limits, folders, ranges, categories)
     tables, rows = [], 0
     for table in source_tables(source, roles):
         tables.append(table)
         rows += len(table)
-        if rows > sample_size(limits.max_rows, table.num_columns):
+        if not fits_whole(rows, table.num_columns, limits.max_rows):
             tables.clear()
             return _sample(source, roles, limits, folders, ranges, categories)
     unwanted = [key for key in folders if not spelt_as(key, [*(ranges or {}), *categories])]
-    return as_frame(tables, source).drop(columns=unwanted, errors="ignore"), None
+    tables = [table.drop_columns([key for key in unwanted if key in table.column_names]) for table in tables]
+    return as_frame(tables, source), None
+
+
+def _is_big_parquet(file: File, limits: Limits) -> bool:
+    """Its footer tells, which saves reading rows that are then thrown away."""
+    try:
+        footer = None if file.remote else pq.read_metadata(file.path)
+    except (pa.ArrowException, OSError):
+        return False
+    return footer is not None and not fits_whole(footer.num_rows, footer.num_columns, limits.max_rows)
 
 
 def _sample(

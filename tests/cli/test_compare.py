@@ -88,4 +88,4 @@ def test_small_files_need_neither_mlflow_nor_a_database(folder):
     run = subprocess.run([sys.executable, *words], capture_output=True, text=True, cwd=folder)
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert json.loads(run.stdout)["rows"]["window"] == 1500 and "pandas" in imported
-    assert not imported & {"mlflow", "duckdb", "sqlalchemy", "matplotlib"}
+    assert not imported & {"mlflow", "duckdb", "sqlalchemy", "matplotlib", "sklearn.base"}
