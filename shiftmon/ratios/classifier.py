@@ -57,7 +57,7 @@ class Classifier(RatioEstimator):
             self.converged_ = self.model_.converged
         else:
             raise ConfigError(
-                f'model must be "lightgbm", "logistic" or a classifier with predict_proba; got {self.model!r}.'
+                f'model must be "lightgbm", "logistic" or have predict_proba; got {self.model!r}.'
             )
 
     def _ratio(self, x: Array) -> Array:

@@ -7,8 +7,9 @@ from shiftmon.ratios.arrays import Array, Choices, batches, count, in_batches
 from shiftmon.ratios.base import RatioEstimator, Seed
 from shiftmon.ratios.kernels import Bumps, bandwidths, first_moment, split_centres
 from shiftmon.ratios.quadratic import nonnegative_minimum
-from shiftmon.ratios.tuning import TUNING_ROWS, folds, likelihood_loss
+from shiftmon.ratios.tuning import folds, likelihood_loss
 
+_TUNING_ROWS = 2000
 _TUNING_TOLERANCE = 1e-2
 
 
@@ -48,7 +49,9 @@ class KLIEP(RatioEstimator):
         centres, window = split_centres(window, self.n_centres)
         self.basis_ = min(
             (Bumps(centres, sigma) for sigma in bandwidths(self.sigma, baseline, window)),
-            key=lambda basis: self._held_out_loss(basis(baseline[:TUNING_ROWS]), basis(window[:TUNING_ROWS])),
+            key=lambda basis: self._held_out_loss(
+                basis(baseline[:_TUNING_ROWS]), basis(window[:_TUNING_ROWS])
+            ),
         )
         self.sigma_ = float(self.basis_.sigma)
         mass, at_window = first_moment(self.basis_, baseline), in_batches(self.basis_, window)

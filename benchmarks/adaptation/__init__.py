@@ -1,0 +1,1 @@
+"""Density ratios and weights, against known answers, the published tables and other libraries."""

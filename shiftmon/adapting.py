@@ -1,0 +1,181 @@
+"""`adapt`: from two tables to a training weight for each baseline row."""
+
+import re
+import warnings
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import numpy as np
+import pandas as pd
+
+from shiftmon.adaptation.automatic import Representation, Sides
+from shiftmon.adaptation.weights import check_target, ess, flattening_exponent, normalised
+from shiftmon.baseline import Baseline
+from shiftmon.errors import ConfigError, DataError
+from shiftmon.estimates import Estimate
+from shiftmon.result import Result
+from shiftmon.shift.prepared import FEWEST_ROWS
+from shiftmon.shift.sample import Array
+
+Status = Literal["ok", "no_shift", "concept_shift", "no_overlap"]
+
+TARGET_ESS = 0.5
+_FORMULA = re.compile(r"^(?=[=@\t\r]|[+-](?![\d.]+$))")
+"""The start of text that a spreadsheet would run."""
+
+
+class WeightsWarning(UserWarning):
+    """The weights will not help."""
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    values: Array = field(repr=False)
+    """One for each baseline row, in the table's order, with a mean of 1."""
+    ess: float | None
+    """Of `values`, as a fraction of the rows. None where the two sides do not overlap."""
+    features: list[Any]
+    """The columns that the weights rest on; where they were selected, the most useful comes first."""
+    status: Status
+    message: str
+    representation: Representation
+    exponent: float
+    """The density ratio was raised to this power: 1 is unflattened, and 0 gives all rows weight 1."""
+    ids: pd.Series | None = field(default=None, repr=False)
+
+    @property
+    def helps(self) -> bool:
+        return self.status == "ok"
+
+    def to_frame(self) -> pd.DataFrame:
+        """The id, if there is one, and `weight` (`importance_weight` beside an id of that name)."""
+        frame = pd.DataFrame() if self.ids is None else self.ids.to_frame()
+        frame["importance_weight" if "weight" in frame else "weight"] = self.values
+        return frame
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write `to_frame()` as .parquet or .csv. In CSV, text that would be a formula gains a leading '."""
+        frame = self.to_frame()
+        if file_format(path) == "parquet":
+            frame.to_parquet(path, index=False)
+        else:
+            frame.map(_as_text).rename(columns=_as_text).to_csv(path, index=False)
+
+
+def file_format(path: str | PathLike[str]) -> str:
+    if (suffix := Path(path).suffix.lower()) not in (".csv", ".parquet"):
+        raise ConfigError(f"Cannot tell how to write {path}; end its name with .csv or .parquet.")
+    return suffix[1:]
+
+
+def _as_text(value: Any) -> Any:
+    return _FORMULA.sub("'", value) if isinstance(value, str) else value
+
+
+def adapt(
+    baseline: Any,
+    window: Any,
+    *,
+    representation: Representation | None = None,
+    target_ess: float = TARGET_ESS,
+    **options: Any,
+) -> Weights:
+    """Weights that make a model trained on `baseline` do better on rows like those of `window`.
+
+    Takes the tables and options of `compare`. The window needs no labels. Warns where weights will not help.
+    `representation` is chosen from the data unless it is given. The weights are flattened until their
+    effective sample size is at least `target_ess`.
+    """
+    weights = weigh(
+        Baseline(baseline, **options), window, representation=representation, target_ess=target_ess
+    )
+    if weights.status in ("concept_shift", "no_overlap"):
+        warnings.warn(weights.message, WeightsWarning, stacklevel=2)
+    # So that `frame[weights.features]` works where pandas columns are not named by text.
+    typed = {str(name): name for name in baseline.columns} if isinstance(baseline, pd.DataFrame) else {}
+    return replace(weights, features=[typed.get(name, name) for name in weights.features])
+
+
+def weigh(
+    baseline: Baseline,
+    window: Any,
+    result: Result | None = None,
+    *,
+    representation: Representation | None = None,
+    target_ess: float = TARGET_ESS,
+) -> Weights:
+    """`adapt` for a prepared baseline. `result` saves comparing the window again."""
+    _check(baseline, representation, target_ess)
+    result = result or baseline.compare(window)
+    if result.covariate.status in ("no_data", "too_few_rows"):
+        raise DataError(
+            f"Weights need at least {FEWEST_ROWS} rows a side; the baseline has {result.rows.baseline} "
+            f"and the window {result.rows.window}."
+        )
+    ids = None if baseline.ids is None else pd.Series(baseline.ids, name=baseline.options.id)
+    even = Weights(
+        np.ones(len(baseline.order)), 1.0, list(baseline.features), "no_shift", "", "all", 0.0, ids
+    )
+    shifted = _is_real(result.covariate, baseline) or result.ess.status == "no_overlap"
+    weights = _estimated(even, baseline, window, representation, target_ess) if shifted else even
+    if result.concept.detected:
+        weights = replace(weights, status="concept_shift")
+    return replace(weights, message=_message(weights, result))
+
+
+def _check(baseline: Baseline, representation: Representation | None, target_ess: float) -> None:
+    check_target(target_ess)
+    if representation not in (None, *get_args(Representation)):
+        names = ", ".join(get_args(Representation))
+        raise ConfigError(f"`representation` must be one of {names}, not {representation!r}.")
+    if representation in ("selected", "prediction") and baseline.target is None:
+        raise ConfigError(f"`representation` {representation} needs a `label`; name its column.")
+
+
+def _is_real(shift: Estimate, baseline: Baseline) -> bool:
+    """Significant at any size: a shift too small to alert on can still be corrected."""
+    return shift.p_value is not None and shift.p_value <= baseline.options.alpha
+
+
+def _estimated(
+    even: Weights, baseline: Baseline, window: Any, wanted: Representation | None, target_ess: float
+) -> Weights:
+    encoder = baseline.encoder
+    sample = encoder.encode(window).sample
+    choice = Sides(baseline.reference, sample, encoder.levels, encoder.classes, baseline.options.seed).choose(
+        wanted
+    )
+    features = [baseline.features[j] for j in choice.features]
+    weights = replace(even, features=features, representation=choice.representation)
+    if choice.shift.ess.status == "no_overlap":
+        return replace(weights, status="no_overlap", ess=None)
+    if choice.shift.weights is None or not _is_real(choice.shift.covariate, baseline):
+        return weights
+    exponent = flattening_exponent(choice.shift.weights, target_ess)
+    values = np.empty(len(baseline.order))
+    values[baseline.order] = normalised(choice.shift.weights**exponent)
+    return replace(weights, status="ok", values=values, ess=ess(values), exponent=exponent)
+
+
+def _message(weights: Weights, result: Result) -> str:
+    basis = {
+        "selected": "the features that predict the label",
+        "prediction": "the predicted label",
+        "all": "the features",
+    }[weights.representation]
+    if weights.status == "concept_shift":
+        return (
+            f"Weights will not help: there is concept shift ({result.concept.value:.2g} nats), and they "
+            "correct only the mix of rows. Retrain on recent labels."
+        )
+    if weights.status == "no_overlap":
+        return (
+            f"Weights will not help: there is no overlap between the window and the baseline in {basis}, so "
+            "all are 1. Collect labels for rows like the window's."
+        )
+    unchecked = "" if result.concept.status == "ok" else " Concept shift could not be checked."
+    if weights.status == "no_shift":
+        return f"No shift was found in {basis}, so all weights are 1.{unchecked}"
+    return f"The weights correct a shift in {basis}; {weights.ess:.0%} of the rows stay effective.{unchecked}"
