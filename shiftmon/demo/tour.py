@@ -15,10 +15,12 @@ from shiftmon.demo.loans import LIVE_PHASES
 from shiftmon.errors import ConfigError
 from shiftmon.monitor.daemon import serve
 from shiftmon.monitor.history import read_history
+from shiftmon.monitor.logs import logging_as
 from shiftmon.monitor.service import run_once
 from shiftmon.outputs import terminal
 from shiftmon.outputs.report import history_page
-from shiftmon.outputs.tracking.store import Store
+from shiftmon.outputs.tracking import Subject
+from shiftmon.outputs.tracking.store import CLASSIC_VIEW, Store
 from shiftmon.outputs.tracking.ui import serving_ui
 
 METRICS_PORT, MLFLOW_PORT = 9465, 5000
@@ -43,7 +45,7 @@ def run_demo(folder: Path, keep_serving: bool, metrics_port: int | None, mlflow_
     (folder / REPORT).write_text(history_page(history), encoding="utf-8")
     console.print(f"\nReport:        {folder / REPORT}\nConfiguration: {path}", soft_wrap=True)
     if keep_serving:
-        _serve(path, Store(config.state_dir, None, None), ports[1], console)
+        _serve(path, config, ports[1], console)
     else:
         again = shlex.join(["shiftmon", "demo", "--dir", str(folder), "--serve"])
         console.print(f"MLflow and gauges: {again}", soft_wrap=True)
@@ -62,12 +64,13 @@ def _check_all_months(config: Config) -> None:
         bar.update(task, completed=len(LIVE_PHASES), total=len(LIVE_PHASES))
 
 
-def _serve(path: Path, store: Store, mlflow_port: int, console: Console) -> None:
-    with serving_ui(store, mlflow_port) as ui:
-        experiment = store.client().get_experiment_by_name(f"shiftmon/{MONITOR}").experiment_id
+def _serve(path: Path, config: Config, mlflow_port: int, console: Console) -> None:
+    store = Store(config.state_dir, None, None)
+    with serving_ui(store, mlflow_port) as ui, logging_as(config):
+        experiment = store.client().get_experiment_by_name(Subject(MONITOR).experiment).experiment_id
 
         def announce(address: str) -> None:
-            runs = f"{ui}/#/experiments/{experiment}/runs?workflowType=machine_learning"
+            runs = f"{ui}/#/experiments/{experiment}/runs?{CLASSIC_VIEW}"
             console.print(f"MLflow:        {runs}\nGauges:        http://{address}/metrics", soft_wrap=True)
             console.print("Press Ctrl+C to stop.")
 

@@ -3,6 +3,8 @@
 import math
 from datetime import datetime, time, timedelta
 
+from shiftmon.columns import spelling
+
 MISSING = "–"
 
 
@@ -34,11 +36,7 @@ def nats(value: float | None) -> str:
 
 
 def percent(share: float | None) -> str:
-    if share is None:
-        return MISSING
-    if 0 < share < 0.0001:
-        return "<0.01%"
-    return f"{number(100 * share, 2)}%"
+    return MISSING if share is None else spelling.percent(share).replace("under ", "<").replace("over ", ">")
 
 
 def p_value(value: float | None) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from shiftmon.estimates import Ess, Estimate, Status
-from shiftmon.outputs.formats import MISSING, alike, moment, nats, number, percent
+from shiftmon.outputs.formats import alike, moment, nats, number, percent
 from shiftmon.outputs.formats import period as period
 from shiftmon.records import Incident
 from shiftmon.result import ALL_ROWS, Driver, Metric, Region, Result, Target, Verdict
@@ -41,7 +41,9 @@ NO_LABEL = "no label was named"
 
 def size(estimate: Estimate) -> str:
     """A measured shift without its unit."""
-    return ("≥ " if estimate.lower_bound else "") + nats(estimate.value)
+    if estimate.value is None or not estimate.lower_bound:
+        return nats(estimate.value)
+    return f"≥ {nats(round(estimate.value, 4))}"
 
 
 def interval(estimate: Estimate) -> str:
@@ -53,7 +55,7 @@ def interval(estimate: Estimate) -> str:
 def shift(estimate: Estimate) -> str:
     if estimate.value is None:
         return f"not measured: {REASONS[estimate.status]}"
-    text = f"{'at least ' if estimate.lower_bound else ''}{nats(estimate.value)} nats"
+    text = f"{size(estimate).replace('≥', 'at least')} nats"
     return f"{text} (95% interval {interval(estimate)})" if interval(estimate) else text
 
 
@@ -64,9 +66,8 @@ def finding(estimate: Estimate) -> str:
 
 
 def ess(figure: Ess) -> str:
-    if figure.value is None:
-        return MISSING
-    return ("≤ " if figure.upper_bound else "") + percent(figure.value)
+    text = percent(figure.value)
+    return f"≤ {text}" if figure.upper_bound and text[0].isdigit() else text
 
 
 def why_no_concept(result: Result) -> str:
@@ -87,7 +88,19 @@ def verdict(result: Result) -> str:
         status = result.concept.status
     if status != "ok":
         return f"{name} ({status.replace('_', ' ')})"
-    return f"{name} (provisional)" if result.provisional else name
+    if result.provisional:
+        return f"{name} (provisional)"
+    return f"{name} (noisy)" if result.verdict == "stable" and doubtful(result) else name
+
+
+def doubtful(result: Result) -> list[str]:
+    """The shifts that were not detected, although their estimates are of a size that matters."""
+    detail = result.concept_detail
+    large = {
+        "covariate": result.covariate.lower_bound or result.ess.upper_bound,
+        "concept": detail and (result.concept.value or 0) > detail.matters_from,
+    }
+    return [kind for kind in large if large[kind] and getattr(result, kind).detected is False]
 
 
 def population_moved(result: Result) -> bool:
@@ -190,9 +203,12 @@ def headline(result: Result) -> str:
 
 
 def _caveats(result: Result) -> str:
-    if result.concept.value is None:
-        return ""
-    caveats = ["provisional, as labels are still arriving"] if result.provisional else []
+    caveats = [
+        f"{nats(getattr(result, kind).value)} nats of {kind} shift could not be told from noise"
+        for kind in doubtful(result)
+    ]
+    if result.provisional and result.concept.value is not None:
+        caveats.append("provisional, as labels are still arriving")
     if (detail := result.concept_detail) and detail.measured_share < MOST_ROWS:
         caveats.append(
             f"concept shift could be measured on only {percent(detail.measured_share)} of the rows"

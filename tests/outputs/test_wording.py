@@ -7,7 +7,7 @@ import pytest
 from shiftmon.estimates import ConceptDetail, Estimate
 from shiftmon.outputs import formats, wording
 from shiftmon.result import ALL_ROWS, Driver, Drivers, Metric, Region, Target
-from tests.outputs.review_samples import awaiting_labels, empty, shifted, stable
+from tests.outputs.review_samples import awaiting_labels, empty, estimate, shifted, stable
 
 
 @pytest.mark.parametrize(
@@ -32,6 +32,7 @@ def test_period(start, end, name):
         (Estimate("ok", 0.0312, 0.022, 0.0409), "0.031 nats (95% interval 0.022 to 0.041)"),
         (Estimate("ok", 0.00002, 0.0, 0.00061), "<0.0001 nats (95% interval 0 to 0.0006)"),
         (Estimate("ok", 5.24, lower_bound=True), "at least 5.2 nats"),
+        (Estimate("ok", 0.00002, lower_bound=True), "at least 0 nats"),
         (Estimate("too_few_rows"), "not measured: there are too few rows"),
     ],
 )
@@ -56,6 +57,7 @@ def test_the_headline_names_the_label_and_the_main_drivers():
         (replace(awaiting_labels(), verdict="covariate_shift"), "not measured, as labels are not in yet"),
         (replace(awaiting_labels(), verdict="stable", target=None), "not measured, as no label was named"),
         (replace(stable(), provisional=True), "provisional"),
+        (replace(stable(), concept=estimate(0.3)), "0.30 nats of concept shift could not be told from noise"),
         (replace(stable(), concept_detail=ConceptDetail(0.3, 0.002, 0.01)), "on only 30% of the rows"),
     ],
 )

@@ -48,7 +48,10 @@ class Plot:
     """Turns windows and values into pixels."""
 
     def __init__(self, lines: Sequence[Line], windows: int, width: int, from_zero: bool) -> None:
-        values = [v for line in lines for v in (*line.values, *line.low, *line.high) if v is not None]
+        values = [value for line in lines for value in line.values if value is not None]
+        # An interval may run off the top, so that one wide interval does not flatten every line.
+        ceiling = 2 * max(map(abs, values), default=0) or math.inf
+        values += [min(end, ceiling) for line in lines for end in (*line.low, *line.high) if end is not None]
         values += [0.0] if from_zero or not values else []
         self.ticks = ticks(min(values), max(values))
         self.windows, self.width = windows, width
@@ -60,7 +63,7 @@ class Plot:
 
     def y(self, value: float) -> float:
         share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
-        return self.bottom - share * (self.bottom - self.top)
+        return self.bottom - min(share, 1) * (self.bottom - self.top)
 
     def path(self, line: Line) -> Markup:
         return Markup("".join(f"M{self._trace(line.values, run)}" for run in stretches(line.values)))

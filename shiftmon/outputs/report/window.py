@@ -21,7 +21,7 @@ def tone(result: Result) -> str:
         return "concept_shift" if result.verdict == "both" else result.verdict
     if any(note.fault for note in result.notes) or any(m.dropped for m in result.performance.values()):
         return "covariate_shift"
-    return "undetermined" if result.provisional else "stable"
+    return "undetermined" if result.provisional or wording.doubtful(result) else "stable"
 
 
 def shifts(result: Result) -> dict[str, Estimate]:

@@ -25,13 +25,13 @@ def curve_figures(result: Result) -> dict[str, float]:
         "shift/concept": result.concept.value,
         "shift/label": result.label.value,
         "shift/features_given_label": result.features_given_label.value,
-        "interval/concept_low": result.concept.low,
-        "interval/concept_high": result.concept.high,
+        "uncertainty/concept_low": result.concept.low,
+        "uncertainty/concept_high": result.concept.high,
         "ess": result.ess.value,
         "rows": result.rows.window,
     }
     if rate := result.label_rate:
-        found |= {"label_rate/factual": rate.factual, "label_rate/counterfactual": rate.counterfactual}
+        found |= {"target/factual": rate.factual, "target/counterfactual": rate.counterfactual}
     for key in result.performance.keys() & {"roc_auc", "accuracy", "rmse", "mae"}:
         found[f"performance/{key}/estimated"] = result.performance[key].estimated
         found[f"performance/{key}/realized"] = result.performance[key].realized

@@ -11,7 +11,8 @@ from hashlib import sha256
 from mlflow import MlflowClient
 from mlflow.entities import Run, ViewType
 
-from shiftmon.outputs.tracking.store import Store
+from shiftmon.outputs.tracking.contents import REPORT
+from shiftmon.outputs.tracking.store import CLASSIC_VIEW, Store
 from shiftmon.outputs.tracking.subject import Subject
 
 DESCRIPTION = "mlflow.note.content"
@@ -19,6 +20,7 @@ SERIES = "shiftmon.series"
 """Tag that stands for the segment in searches, where the user's own text would need quoting."""
 WHOLE = "all"
 ABOUT = (
+    "Choose **Model training** at the top left, then **Runs**. "
     "The run named **curves** has one step for each window, and the monitor's history as `history.html`. "
     "Each other run is one window, with its `report.html`. Filter with `tags.verdict = 'concept_shift'`."
 )
@@ -29,8 +31,7 @@ class Experiment:
         self.client, self.store, self.subject = client, store, subject
         found = client.get_experiment_by_name(subject.experiment)
         if found is None:
-            # Without a kind, the UI opens the experiment on an empty page meant for language models.
-            tags = {"mlflow.experimentKind": "custom_model_development", DESCRIPTION: ABOUT}
+            tags = {DESCRIPTION: ABOUT}
             self.id: str = client.create_experiment(subject.experiment, store.artifact_location, tags)
             return
         self.id = found.experiment_id
@@ -71,7 +72,8 @@ class Experiment:
         self.client.delete_run(run_id)
 
     def link(self, run_id: str) -> str:
-        return f"{self.store.ui_url}/#/experiments/{self.id}/runs/{run_id}"
+        """Opens the run on its report."""
+        return f"{self.store.ui_url}/#/experiments/{self.id}/runs/{run_id}/artifacts/{REPORT}?{CLASSIC_VIEW}"
 
 
 def series(segment: str | None) -> str:

@@ -28,6 +28,8 @@ DEFAULTS = {
 DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
 LOCAL_UI = "http://127.0.0.1:5000"
 """Where `mlflow ui` listens unless told otherwise."""
+CLASSIC_VIEW = "workflowType=machine_learning"
+"""Without this query, the UI opens on empty pages meant for language models."""
 
 
 class Store:

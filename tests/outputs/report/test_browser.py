@@ -46,15 +46,15 @@ def test_mlflow_shows_the_curves_and_the_report_that_a_link_leads_to(browser, tm
         links = served.publish(Subject("loans"), PAST.windows, lambda _: PAST)
         link = links[None, PAST.windows[1].start]
         page.goto(link, timeout=PATIENCE)
-        expect(page.get_by_text(wording.headline(RESULT)).first).to_be_visible(timeout=PATIENCE)
-        assert page.locator("img[src=x]").count() == 0
-
-        page.goto(f"{link}/artifacts/report.html")
         report = page.frame_locator("iframe").first
         expect(report.locator(".headline")).to_have_text(wording.headline(RESULT), timeout=PATIENCE)
+
+        page.get_by_role("tab", name="Overview").click()
+        expect(page.get_by_text(wording.headline(RESULT)).first).to_be_visible(timeout=PATIENCE)
+        assert page.locator("img[src=x]").count() == 0
 
         client = served.store.client()
         experiment = client.get_experiment_by_name("shiftmon/loans").experiment_id
         (curves,) = client.search_runs([experiment], "tags.kind = 'curves'")
-        page.goto(f"{link.rpartition('/')[0]}/{curves.info.run_id}/model-metrics")
+        page.goto(f"{address}/#/experiments/{experiment}/runs/{curves.info.run_id}/model-metrics")
         expect(page.locator(".js-plotly-plot .scatterlayer .js-line").first).to_be_attached(timeout=PATIENCE)

@@ -26,11 +26,12 @@ def test_what_was_not_measured_never_looks_healthy(result):
         assert "None" not in page
 
 
-def test_a_stable_window_is_green_only_when_it_is_final_and_without_faults():
+def test_a_stable_window_is_green_only_when_it_is_final_clear_and_without_faults():
     faulty = replace(samples.stable(), notes=samples.shifted().notes)
     provisional = replace(samples.stable(), provisional=True)
-    green = ['class="verdict stable"' in window_page(r) for r in (samples.stable(), faulty, provisional)]
-    assert green == [True, False, False]
+    noisy = replace(samples.stable(), concept=samples.estimate(0.3))
+    pages = map(window_page, (samples.stable(), faulty, provisional, noisy))
+    assert ['class="verdict stable"' in page for page in pages] == [True, False, False, False]
 
 
 def test_late_labels_do_not_hide_the_last_concept_shift():

@@ -73,7 +73,7 @@ def test_a_window_has_a_run_with_its_result_report_tags_and_inputs(monitor):
     window = record(0, shifted(MARKUP))
     links = monitor.publish(window)
     (run,) = monitor.runs("tags.verdict = 'concept_shift' AND tags.segment = 'all' AND tags.baseline = 'b1'")
-    assert links[None, window.start].endswith(f"/#/experiments/{monitor.experiment}/runs/{run.info.run_id}")
+    assert f"/#/experiments/{monitor.experiment}/runs/{run.info.run_id}/" in links[None, window.start]
     assert run.data.metrics["window/shift/concept"] == 0.031
     assert {i.dataset.name for i in run.inputs.dataset_inputs} == {"baseline", "window"}
     artifacts = files(run)
