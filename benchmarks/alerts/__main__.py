@@ -1,7 +1,8 @@
-"""Print the table of docs/alerts.md."""
+"""Print the tables of docs/alerts.md."""
 
 import argparse
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.alerts import electricity, simulated
@@ -23,10 +24,16 @@ def main() -> None:
     for seed in range(arguments.streams):
         outcomes.append(simulated.measure(seed, arguments.days, arguments.cache))
         print(outcomes[-1], file=sys.stderr)
-    rows = simulated.table_rows(outcomes, arguments.days) if outcomes else []
-    rows += electricity.table_rows(arguments.data, arguments.cache) if arguments.data else []
-    for row in [("case", "measured", "goal"), ("---",) * 3, *rows]:
+    if outcomes:
+        _print_table(("case", "measured", "goal"), simulated.table_rows(outcomes, arguments.days))
+    if arguments.data:
+        _print_table(electricity.HEADER, electricity.table_rows(arguments.data, arguments.cache))
+
+
+def _print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    for row in [header, ["---"] * len(header), *rows]:
         print(f"| {' | '.join(row)} |")
+    print()
 
 
 if __name__ == "__main__":

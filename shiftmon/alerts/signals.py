@@ -11,6 +11,8 @@ Level = Literal["hot", "warm", "calm", "unknown"]
 WARM_P_VALUE = 0.1
 SETTLED_COVERAGE = 0.9
 """With fewer labels than this, those still to come could hide a shift."""
+BLIND = 3
+"""A window whose interval reaches this many times an incident's size says nothing about its end."""
 ESS_RECOVERY = 1.5
 
 
@@ -102,12 +104,13 @@ def no_data(record: WindowRecord) -> Signal:
 def calm_weight(record: WindowRecord, signal: Signal, nats: float | None, most_rows: int) -> float:
     """How far a calm window counts towards closing an incident that a shift of `nats` opened.
 
-    In full if its interval rules that shift out. Otherwise half, or not at all for an unusually small
-    window: a quiet night is no sign that the shift has ended.
+    In full if its interval rules that shift out, and half if it comes near. An unusually small window must
+    rule it out: a quiet night is no sign that the shift has ended.
     """
-    if nats is None or signal.size is None or (signal.size.high or 0.0) < nats:
+    high = (signal.size and signal.size.high) or 0.0
+    if nats is None or high < nats:
         return 1.0
-    return 0.5 if 2 * record.result.rows.window >= most_rows else 0.0
+    return 0.5 if high < BLIND * nats and 2 * record.result.rows.window >= most_rows else 0.0
 
 
 def _reaches(shift: Estimate, alpha: float, nats: float) -> bool:

@@ -23,6 +23,7 @@ from tests.outputs.review_samples import record
         (".X???000", [(1, None)]),
         (".X.??0?.", [(1, 2)]),
         (".XssssssX", [(1, None)]),
+        (".Xbbbbbb", [(1, None)]),
         (".XvvvXvvvv", [(1, 6)]),
     ],
 )

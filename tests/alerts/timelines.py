@@ -22,6 +22,7 @@ RESULTS = {
     "X": concept(0.03, 1e-12),
     "H": concept(0.2, 1e-30),
     "v": concept(0.0, 0.5, half_width=0.08),  # Calm but vague.
+    "b": concept(0.0, 0.9, half_width=5.0),  # Blind.
     "s": replace(concept(0.0, 0.5, half_width=0.08), rows=Rows(50_000, 100, 100)),  # Vague and small.
     "?": awaiting_labels(),
     "0": empty(),
