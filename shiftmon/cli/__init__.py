@@ -20,8 +20,7 @@ _COMMANDS = ("demo", "compare", "init", "check", "run", "history", "report", "re
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
 for _name in _COMMANDS:
-    if find_spec(f"shiftmon.cli.{_name}"):
-        app.command(_name)(getattr(import_module(f"shiftmon.cli.{_name}"), _name))
+    app.command(_name)(getattr(import_module(f"shiftmon.cli.{_name}"), _name))
 
 
 def _print_version(wanted: bool) -> None:
