@@ -1,7 +1,7 @@
 """`Baseline` and `compare`: from two tables to a Result."""
 
 import io
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -19,7 +19,7 @@ from shiftmon.columns.sampling import Sampling
 from shiftmon.columns.table import Table
 from shiftmon.errors import ConfigError, DataError
 from shiftmon.explain.assembly import advised, assemble, unmeasured
-from shiftmon.explain.effects import Deployed
+from shiftmon.explain.deployed import Deployed
 from shiftmon.result import Note, Result, Rows, Target, TopFeatures
 from shiftmon.shift import Decomposition, Reference, Sample, Thresholds, difference
 from shiftmon.shift.sample import Array
@@ -181,7 +181,7 @@ class Baseline:
             splits=options.splits,
             thresholds=thresholds,
         )
-        return replace(theirs, expected=found.expected)
+        return replace(theirs, expected=found.expected, weights=found.weights)
 
     def _top_features(self) -> list[Array]:
         """For each k of `top_k`, the positions of the k features that matter most for the label."""
@@ -199,37 +199,32 @@ class Baseline:
         return tops
 
     def _write(self, file: IO[bytes]) -> None:
-        rows = {"order": self.order} | ({} if self.ids is None else {"ids": self.ids})
-        references = {f"reference{i}": r.state() for i, r in enumerate([self.reference, *self._tops])}
-        description = _adapter().dump_json(_Description(self.encoder, self._deployed))
-        storage.write(file, description, {"rows": rows, **references})
+        folders = {f"reference{i}": r.state() for i, r in enumerate([self.reference, *self._tops])}
+        folders["rows"] = {"order": self.order} | ({} if self.ids is None else {"ids": self.ids})
+        if self._deployed is not None:
+            folders["deployed"] = self._deployed.state()
+        storage.write(file, _adapter().dump_json(self.encoder), folders)
 
     @classmethod
     def _read(cls, file: IO[bytes], name: str) -> "Baseline":
-        text, folders = storage.read(file, name)
+        description, folders = storage.read(file, name)
         baseline = cls.__new__(cls)
         try:
-            description, rows = _adapter().validate_json(text), folders.pop("rows")
+            rows, deployed = folders.pop("rows"), folders.pop("deployed", None)
+            baseline.order, baseline.ids = rows["order"], rows.get("ids")
+            baseline.encoder = _adapter().validate_json(description)
+            baseline._deployed = None if deployed is None else Deployed.restore(deployed)
             references = [Reference.restore(folders[f"reference{i}"]) for i in range(len(folders))]
             baseline.reference, *baseline._tops = references
         except (KeyError, TypeError, ValueError):
             raise storage.damaged(name) from None
-        baseline.encoder, baseline._deployed = description.encoder, description.deployed
-        baseline.order, baseline.ids = rows["order"], rows.get("ids")
         return baseline
 
 
-@dataclass(frozen=True)
-class _Description:
-    """The names of these fields, and of the fields within them, are part of the saved format."""
-
-    encoder: Encoder
-    deployed: Deployed | None
-
-
 @cache
-def _adapter() -> TypeAdapter[_Description]:
-    return TypeAdapter(_Description)
+def _adapter() -> TypeAdapter[Encoder]:
+    # The names of the encoder's fields, and of the fields within them, are part of the saved format.
+    return TypeAdapter(Encoder)
 
 
 def _ids(frame: Any, name: str | None) -> Array | None:

@@ -68,7 +68,7 @@ def main() -> None:
     parser.add_argument(
         "--nannyml", type=Path, required=True, help="the Python of an environment with NannyML"
     )
-    parser.add_argument("--draws", type=int, default=10, help="cases for each table and kind of model")
+    parser.add_argument("--draws", type=int, default=8, help="cases for each table and kind of model")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     all_cases = list(cases(given.data, given.draws, given.seed))

@@ -10,7 +10,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 
 from benchmarks.accuracy.populations import choice, real, standardised
 
-ROWS = 5000
+ROWS, MANY_ROWS = 5000, 15_000
 BINARY = ("adult", "census_ma_employment", "elec2")
 CONTINUOUS = ("cal_housing", "elevators", "fried_delve", "bike_sharing_hour")
 
@@ -33,12 +33,14 @@ def cases(folder: Path, draws: int, seed: int) -> Iterator[Case]:
     for kind, names in (("Binary", BINARY), ("Many classes", ("letter",)), ("Continuous", CONTINUOUS)):
         for name in names:
             for blind in (True, False):
-                yield from _shifted(folder, name, kind, blind, draws, random)
+                yield from _shifted(folder, name, kind, blind, draws, ROWS, random)
+    for name in BINARY:
+        yield from _shifted(folder, name, "Binary, 15,000 rows", True, draws, MANY_ROWS, random)
     yield _census_over_time(folder)
 
 
 def _shifted(
-    folder: Path, name: str, kind: str, blind: bool, draws: int, random: np.random.Generator
+    folder: Path, name: str, kind: str, blind: bool, draws: int, rows: int, random: np.random.Generator
 ) -> Iterator[Case]:
     """Rows go to a side by their features alone, so there is no concept shift.
 
@@ -63,7 +65,7 @@ def _shifted(
         chance = choice(z, ("linear", "bent")[draw % 2], 0.5, random)[0]
         in_window = random.random(len(rest)) < chance
         group = f"{kind}, the model {'ignores half of the' if blind else 'has all'} features"
-        yield Case(group, frame[~in_window][:ROWS], [frame[in_window][:ROWS]])
+        yield Case(group, frame[~in_window][:rows], [frame[in_window][:rows]])
 
 
 def _scores(model, features: pd.DataFrame) -> dict[str, np.ndarray]:

@@ -39,9 +39,8 @@ class CategoryColumn:
         return len(self.frequent) + 2
 
     @property
-    def constant(self) -> float | None:
-        """The code of every baseline row, if they all have the same."""
-        return 0.0 if len(self.frequent) + len(self.rare) == 1 and not self.baseline.missing else None
+    def constant(self) -> bool:
+        return len(self.frequent) + len(self.rare) == 1 and not self.baseline.missing
 
     @staticmethod
     def fit(name: str, levels: Levels, side: Side) -> tuple["CategoryColumn", Array]:

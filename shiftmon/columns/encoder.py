@@ -16,6 +16,7 @@ from shiftmon.columns.options import Options
 from shiftmon.columns.roles import resolved, role_columns
 from shiftmon.columns.sampling import Sampling
 from shiftmon.columns.score import Score
+from shiftmon.columns.screening import constants
 from shiftmon.columns.seconds import read_seconds
 from shiftmon.columns.table import Table
 from shiftmon.columns.tally import Side, Tally, side_of
@@ -53,6 +54,8 @@ class Encoder:
     score: Score | None
     time_format: str | None
     """The one that the baseline's time column turned out to have."""
+    constants: dict[str, float | None]
+    """The encoded value, or None for missing, of each feature that has hardly varied."""
     left_out: dict[str, str]
     unused: tuple[str, ...]
     """The baseline's columns that are neither features nor have a role."""
@@ -88,6 +91,7 @@ class Encoder:
             label=label,
             score=score,
             time_format=time_format,
+            constants={columns[j].name: None if np.isnan(v) else v for j, v in constants(x, time).items()},
             left_out=left_out,
             unused=tuple(sorted(set(table.names) - used)),
             rows=side.rows,
@@ -134,8 +138,8 @@ class Encoder:
         x = np.empty((len(self.columns), rows), np.float32)
         for column, row in zip(self.columns, x, strict=True):
             row[:], tallies[column.name] = column.read(column_of(column.name), side)
-            if (constant := column.constant) is not None and _share_at(row, constant) < LEAST_KEPT:
-                row[:] = constant
+            if column.name in self.constants and _share_at(row, self.constants[column.name]) < LEAST_KEPT:
+                row[:] = np.float32(self.constants[column.name])
                 ignored.append(column.name)
         return x, tallies, ignored
 
@@ -176,8 +180,8 @@ def _read_outcomes(
     return y, scores, tallies
 
 
-def _share_at(row: Array, value: float) -> float:
-    return float(np.mean(np.isnan(row) if np.isnan(value) else row == value)) if len(row) else 1.0
+def _share_at(row: Array, value: float | None) -> float:
+    return float(np.mean(np.isnan(row) if value is None else row == value)) if len(row) else 1.0
 
 
 def _in_order(

@@ -53,11 +53,8 @@ class NumberColumn:
         return 0
 
     @property
-    def constant(self) -> float | None:
-        """The encoded value of every baseline row, NaN included, if they all have the same."""
-        if self.source == "nothing":
-            return np.nan
-        return float(self.known[0]) if len(self.known) == 1 and not self.baseline.missing else None
+    def constant(self) -> bool:
+        return len(self.known) == 1 and not self.baseline.missing
 
     @property
     def range(self) -> tuple[float, float]:

@@ -25,7 +25,7 @@ def baseline_notes(columns: Sequence[Column], left_out: dict[str, str], rows: in
         name = column.name
         if column.baseline.missing == 1:
             yield Note("all_null", name, f"{name!r} is null on every row of the baseline.")
-        elif column.constant is not None:
+        elif column.constant:
             yield Note("constant", name, f"{name!r} has the same value on every row of the baseline.")
         elif isinstance(column, CategoryColumn) and (pooled := column.baseline.cells[-2]) >= 0.05:
             message = (
@@ -45,8 +45,8 @@ def extra_notes(extra: list[str], unused: Sequence[str]) -> Iterator[Note]:
 
 def constant_changed(name: str) -> Note:
     message = (
-        f"{name!r} never varied in the baseline, and differs on most of the window's rows. The shifts are "
-        "measured without it."
+        f"{name!r} had one value through nearly all of the baseline, and differs on most of the window's "
+        "rows. The shifts are measured without it."
     )
     return Note("constant_changed", name, message, fault=True)
 
@@ -105,7 +105,7 @@ def _number_notes(
     outside = (window.out_of_range or 0.0) - window.extreme
     if outside >= MATTERS + 10 / max(baseline_rows, 1) and outside * rows >= 5:
         # A constant has no range to be far from.
-        far = window.far >= MATTERS and beyond_chance and column.constant is None
+        far = window.far >= MATTERS and beyond_chance and not column.constant
         remark = ", far enough to suggest another unit or a code for missing values" if far else ""
         message = f"{percent(outside)} of rows have {name!r} outside the baseline's range{remark}."
         yield Note("out_of_range", name, message, fault=far)

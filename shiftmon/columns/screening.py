@@ -78,6 +78,16 @@ def clocks(x: Array, time: Array) -> Array:
     return (rises + falls >= 16) & (np.minimum(rises, falls) <= 0.02 * (rises + falls))
 
 
+def constants(x: Array, time: Array | None) -> dict[int, float]:
+    """The one value, NaN included, of each row of x that has no other before the last tenth of the time."""
+    early = np.arange(x.shape[1]) if time is None else np.flatnonzero(time <= time.min() + 0.9 * np.ptp(time))
+    if not len(early):
+        return {}
+    bits = x.view(np.uint32)
+    suspects = np.flatnonzero(np.ptp(bits[:, early[:32]], axis=1) == 0).tolist()
+    return {j: float(x[j, early[0]]) for j in suspects if not np.ptp(bits[j, early])}
+
+
 def examples(levels: Levels) -> list[str]:
     """A few hundred of the distinct values."""
     some = levels.distinct[:: len(levels.distinct) // 300 + 1].tolist()

@@ -2,6 +2,6 @@
 
 from shiftmon.performance.classes import ClassEstimator
 from shiftmon.performance.numbers import NumberEstimator
-from shiftmon.performance.readings import Reading, Readings, Scored
+from shiftmon.performance.readings import Reader, Reading, Readings, Scored
 
-__all__ = ["ClassEstimator", "NumberEstimator", "Reading", "Readings", "Scored"]
+__all__ = ["ClassEstimator", "NumberEstimator", "Reader", "Reading", "Readings", "Scored"]

@@ -5,12 +5,13 @@ score alone (as in confidence-based estimation) misses whatever the deployed mod
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from shiftmon.performance.metrics import Judge
-from shiftmon.performance.readings import Readings, Scored, read
+from shiftmon.performance.readings import Reader, Scored
 from shiftmon.shift import glm
 from shiftmon.shift.families import Bernoulli, Multinomial
 from shiftmon.shift.sample import Array, thin
@@ -57,18 +58,17 @@ class ClassEstimator:
         fitted = glm.fit(model._family, known.y.astype(np.float32), design, weight, offset)
         return replace(model, coefficients=tuple(fitted.coefficients.tolist()))
 
-    def read(self, rows: Scored) -> Readings:
-        judge = self._judge(rows.score)
-        truth = (rows.y == np.arange(self.classes)[:, None]).astype(float)
+    def predict(self, rows: Scored) -> Array | None:
+        """Classes × rows of probabilities, if there is a model."""
         if rows.expected is None or not self.coefficients:
-            rows, chances = rows._replace(expected=None), truth
-        else:
-            offset, design = self._design(rows)
-            eta = offset + design.apply(np.array(self.coefficients), self._family.channels)
-            chances = self._family.probabilities(eta)
-        return read(
-            rows, lambda weight: judge.read(truth, weight), lambda weight: judge.read(chances, weight)
-        )
+            return None
+        offset, design = self._design(rows)
+        return self._family.probabilities(offset + design.apply(np.array(self.coefficients), len(offset)))
+
+    def reader(self, score: Array, y: Array, prediction: Array | None) -> Reader:
+        judge, truth = self._judge(score), (y == np.arange(self.classes)[:, None]).astype(float)
+        estimated = None if prediction is None else partial(judge.read, prediction)
+        return Reader(~np.isnan(y), partial(judge.read, truth), estimated)
 
     @property
     def _family(self) -> Bernoulli | Multinomial:

@@ -1,21 +1,22 @@
 """A regression model's errors, from a model of the error given both the features and the score.
 
-error = y − score = bias(x, score) + spread(x, score) · ε, where the bias is linear in E[y | x] and the score,
-the spread is boosted, and ε follows the baseline's own scaled residuals.
+error = y − score = bias(x, score) + spread(x, score) · ε. The bias is linear in E[y | x] and the score, with
+trees on top. The spread is trees alone, and ε follows the baseline's own scaled residuals.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from shiftmon.performance.readings import Reading, Readings, Scored, Table, mean, read
-from shiftmon.shift.families import LogMean
+from shiftmon.performance.readings import Reader, Reading, Scored, Table, mean
+from shiftmon.shift.families import Mean
 from shiftmon.shift.sample import Array, thin
 from shiftmon.shift.trees import Effort, Rows, Trees, boost
 
 MOST_ROWS = 12_000
 FEWEST_ROWS = 50
-EFFORT = Effort(features=12, leaves=8, learning_rate=0.2, rounds=40)
+EFFORT = Effort(features=12, leaves=8, learning_rate=0.25, rounds=32)
 _SHIFTS = np.sinh(np.linspace(-5, 5, 101)) / 2
 
 
@@ -24,10 +25,11 @@ class NumberEstimator:
     centre: float = 0.0
     unit: float = 1.0
     """The baseline's mean score and mean absolute error. The model works in these units."""
-    bias: tuple[float, ...] = ()
+    slopes: tuple[float, ...] = ()
     features: tuple[int, ...] = ()
-    trees: Trees | None = None
+    bias_trees: Trees | None = None
     spread: float = 1.0
+    spread_trees: Trees | None = None
     absolute: tuple[float, ...] = ()
     """E|shift + ε| for each of a fixed grid of shifts."""
     moments: tuple[float, ...] = ()
@@ -41,64 +43,67 @@ class NumberEstimator:
         error = known.y - known.score[0]
         model = NumberEstimator(float(known.score.mean()), float(np.abs(error).mean()) or 1.0)
         error, terms, root = error / model.unit, model._terms(known), np.sqrt(known.weight)
-        bias = np.linalg.lstsq((terms * root).T, error.clip(-30, 30) * root, rcond=1e-6)[0]
-        residual = error - bias @ terms
-        size = np.abs(residual) + 1e-6
-        features = _telling(known.x, size, levels, importance)
-        model = replace(model, bias=tuple(bias.tolist()), features=features, spread=float(size.mean()))
+        slopes = np.linalg.lstsq((terms * root).T, error.clip(-30, 30) * root, rcond=1e-6)[0]
+        residual = error - slopes @ terms
+        features = _telling(known.x, np.abs(residual), levels, importance)
+        model = replace(model, slopes=tuple(slopes.tolist()), features=features)
 
         inputs = model._inputs(known, terms)
-        weight = known.weight / known.weight.mean()
-        boosted = Rows(inputs, size / model.spread, weight, np.zeros((1, len(size))))
-        held = np.arange(len(size)) % 4 == 0
-        categorical = np.append(levels[list(features)] > 0, [False, False])
-        model = replace(
-            model, trees=boost(LogMean(), boosted.take(~held), categorical, EFFORT, boosted.take(held))
-        )
+        grow = partial(_grow, inputs, known.weight, np.append(levels[list(features)] > 0, [False, False]))
+        model = replace(model, bias_trees=grow(residual))
+        residual = error - model._bias(terms, inputs)
+        size = float(np.abs(residual).mean()) + 1e-9
+        model = replace(model, spread=size, spread_trees=grow(np.abs(residual) / size - 1))
 
-        noise = residual / model._spread(known, terms)
-        absolute = np.abs(_SHIFTS[:, None] + thin(noise, 4000)).mean(axis=1)
-        moments = (float(np.mean(noise**2)), float(np.var(noise**2)))
+        spread = model._spread(inputs)
+        absolute = np.abs(_SHIFTS[:, None] + thin(residual / spread, 4000)).mean(axis=1)
+        moments = (float(residual @ residual / (spread @ spread)), float(np.var((residual / spread) ** 2)))
         return replace(model, absolute=tuple(absolute.tolist()), moments=moments)
 
-    def read(self, rows: Scored) -> Readings:
-        error = np.nan_to_num(rows.y - rows.score[0])
-        realized = expected = (np.abs(error), error**2, np.zeros(len(error)), np.zeros(len(error)))
-        if rows.expected is None or not self.bias:
-            rows = rows._replace(expected=None)
-        else:
-            expected = self._expected_errors(rows)
-        return read(rows, lambda weight: _means(*realized, weight), lambda weight: _means(*expected, weight))
-
-    def _expected_errors(self, rows: Scored) -> tuple[Array, Array, Array, Array]:
-        """E|error| and E error² of each row, and their variances."""
+    def predict(self, rows: Scored) -> Array | None:
+        """E|error|, E error² and their two variances, × rows, if there is a model."""
+        if rows.expected is None or not self.slopes:
+            return None
         terms = self._terms(rows)
-        bias, spread = self.unit * (self.bias @ terms), self.unit * self._spread(rows, terms)
+        inputs = self._inputs(rows, terms)
+        bias, spread = self.unit * self._bias(terms, inputs), self.unit * self._spread(inputs)
         absolute = np.maximum(spread * np.interp(bias / spread, _SHIFTS, self.absolute), np.abs(bias))
         noise = spread**2 * self.moments[0]
-        square = bias**2 + noise
-        return (
-            absolute,
-            square,
-            np.maximum(square - absolute**2, 0),
-            4 * bias**2 * noise + spread**4 * self.moments[1],
-        )
+        square, square_noise = bias**2 + noise, 4 * bias**2 * noise + spread**4 * self.moments[1]
+        return np.array([absolute, square, np.maximum(square - absolute**2, 0), square_noise])
+
+    def reader(self, score: Array, y: Array, prediction: Array | None) -> Reader:
+        error = np.nan_to_num(y - score[0])
+        realized = np.array([np.abs(error), error**2, *np.zeros((2, len(y)))])
+        estimated = None if prediction is None else partial(_means, prediction)
+        return Reader(~np.isnan(y), partial(_means, realized), estimated)
 
     def _terms(self, rows: Scored) -> Array:
         assert rows.expected is not None
         score = rows.score[0]
         return (
-            np.vstack([np.full(len(score), self.unit), score - self.centre, rows.expected[0] - score])
+            np.array([np.full(len(score), self.unit), score - self.centre, rows.expected[0] - score])
             / self.unit
         )
 
     def _inputs(self, rows: Scored, terms: Array) -> Array:
         return np.vstack([rows.x[list(self.features)], terms[1:]], dtype=np.float32).T
 
-    def _spread(self, rows: Scored, terms: Array) -> Array:
-        if self.trees is None:
-            return np.full(terms.shape[1], self.spread)
-        return self.spread * np.exp(self.trees.predict(self._inputs(rows, terms))[0].astype(float))
+    def _bias(self, terms: Array, inputs: Array) -> Array:
+        return self.slopes @ terms + _added(self.bias_trees, inputs)
+
+    def _spread(self, inputs: Array) -> Array:
+        return self.spread * np.maximum(1 + _added(self.spread_trees, inputs), 0.1)
+
+
+def _grow(inputs: Array, weight: Array, categorical: Array, target: Array) -> Trees | None:
+    rows = Rows(inputs, target, weight / weight.mean(), np.zeros((1, len(target))))
+    held = np.arange(len(target)) % 5 == 0
+    return boost(Mean(), rows.take(~held), categorical, EFFORT, rows.take(held))
+
+
+def _added(trees: Trees | None, inputs: Array) -> Array:
+    return np.zeros(len(inputs)) if trees is None else trees.predict(inputs)[0].astype(float)
 
 
 def _telling(x: Array, size: Array, levels: Array, importance: Array) -> tuple[int, ...]:
@@ -116,9 +121,8 @@ def _telling(x: Array, size: Array, levels: Array, importance: Array) -> tuple[i
     return tuple(dict.fromkeys(ranked))[: EFFORT.features]
 
 
-def _means(
-    absolute: Array, square: Array, absolute_noise: Array, square_noise: Array, weight: Array
-) -> Table:
+def _means(errors: Array, weight: Array) -> Table:
+    absolute, square, absolute_noise, square_noise = errors
     squared = mean(square, square_noise, weight)
     slope = 1 / (4 * squared.value or 1.0)
     rmse = Reading(squared.value**0.5, slope * squared.variance, slope * squared.fresh_variance)

@@ -1,7 +1,7 @@
 """What an estimator of performance takes and returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -43,21 +43,29 @@ class Readings:
     """A table is empty where it had too few rows."""
 
     realized: Table
-    estimated: Table
     like_for_like: Table
     """Estimated on only the rows that `realized` covers."""
+    estimated: Table = field(default_factory=dict)
 
 
-def read(rows: Scored, realized: Callable[[Array], Table], estimated: Callable[[Array], Table]) -> Readings:
-    """Each function takes row weights, in which 0 leaves a row out."""
-    labelled = ~np.isnan(rows.y)
-    enough = np.count_nonzero(labelled) >= FEWEST_ROWS
-    actual = realized(rows.weight * labelled) if enough else {}
-    if rows.expected is None:
-        return Readings(actual, {}, {})
-    on_all = estimated(rows.weight)
-    on_labelled = on_all if labelled.all() else estimated(rows.weight * labelled) if enough else {}
-    return Readings(actual, on_all, on_labelled)
+class Reader(NamedTuple):
+    """One side's metrics under any row weights, in which 0 leaves a row out."""
+
+    labelled: Array
+    realized: Callable[[Array], Table]
+    estimated: Callable[[Array], Table] | None
+
+    def of_labelled(self, weight: Array) -> Readings:
+        if np.count_nonzero(self.labelled) < FEWEST_ROWS:
+            return Readings({}, {})
+        weight = weight * self.labelled
+        return Readings(self.realized(weight), self.estimated(weight) if self.estimated else {})
+
+    def of_all(self, weight: Array) -> Readings:
+        found = self.of_labelled(weight)
+        if self.estimated is None or self.labelled.all():
+            return replace(found, estimated=found.like_for_like)
+        return replace(found, estimated=self.estimated(weight))
 
 
 def mean(values: Array, variances: Array, weight: Array) -> Reading:

@@ -244,3 +244,11 @@ def test_too_many_columns_are_refused():
 def test_the_top_of_a_heavy_tail_is_not_extreme():
     claims = np.append(np.zeros(1490), 10.0 ** np.arange(10))
     assert not noted(both(lambda side: claims), "extreme_values")
+
+
+def test_a_column_that_wakes_in_the_baselines_last_days_counts_as_constant():
+    day, awake = np.arange(1500) // 15, np.random.default_rng(9).normal(size=1500)
+    baseline = BASELINE.assign(day=day, extra=np.where(day >= 97, awake, 0))
+    result = check(baseline, loans(seed=1, shock=2).assign(day=day + 100, extra=awake), time="day")
+    assert list(noted(result, "constant_changed")) == ["extra"]
+    assert result.concept.detected
