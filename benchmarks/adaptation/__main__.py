@@ -33,7 +33,7 @@ def main() -> None:
     tables.add_argument("--seed", type=int, default=0)
     polo = commands.add_parser("thesis", parents=[tables], help="tables 5.1 and 5.2, beside adapt")
     polo.add_argument("--keep", type=int, default=4, help="simulations for each row")
-    polo.add_argument("--among", type=int, default=60, help="splits, of which the hardest are kept")
+    polo.add_argument("--among", type=int, default=100, help="splits, of which the hardest are kept")
     table_4 = commands.add_parser("stojanov", parents=[tables], help="KMM-W beside other weightings")
     table_4.add_argument("--repeats", type=int, default=10)
     given = parser.parse_args()

@@ -1,4 +1,4 @@
-"""The experiment of section 5.6 of the thesis: hard covariate shifts on real tables, judged by decision trees."""
+"""The experiment of section 5.6 of the thesis: hard covariate shifts on real tables, judged by trees."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -35,7 +35,7 @@ def deal(x: Array, rng: np.random.Generator) -> tuple[Array, Array]:
 
 
 def kernel_ridge(x: Array, y: Array, weights: Array, x_new: Array) -> Array:
-    """Weighted Gaussian kernel ridge regression, tuned by importance-weighted leave-one-out in closed form."""
+    """Weighted Gaussian kernel ridge regression, tuned by importance-weighted leave-one-out."""
     centre, root = np.average(y, weights=weights), np.sqrt(weights / weights.mean())
     target, trials = root * (y - centre), []
     for sigma in mean_distance(x) * np.array([0.5, 1, 2]):
