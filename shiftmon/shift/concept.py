@@ -22,6 +22,8 @@ from shiftmon.shift.wobble import periods, wobble
 
 LEAST_OVERLAP = 0.1
 WHOLE_OVERLAP = 0.9
+WIDEST_INTERVAL = 2.0
+"""Nats. A window that cannot rule out this much has measured nothing, and must not read as stable."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ def concept_shift(pair: Pair, prediction: Prediction, thresholds: Thresholds) ->
         outcome, pair.table.scan.joined(extra, scanned=False), pair.watched, e, sides, pair.table.caution
     )
     size = concept_size(test)
+    if test.p_value > thresholds.alpha and size.high > WIDEST_INTERVAL:
+        return Concept(Estimate("too_few_rows"))
 
     matters = matters_from(thresholds, prediction.model.entropy)
     shift = estimate(

@@ -8,7 +8,7 @@ import numpy as np
 from shiftmon.shift.families import Boostable
 from shiftmon.shift.sample import Array, thin
 from shiftmon.shift.scan import Scan
-from shiftmon.shift.sparse import Grower, SparseModel, telling_rows
+from shiftmon.shift.sparse import Grower, SparseModel, enough, telling_rows
 from shiftmon.shift.terms import Term, by_column, design
 from shiftmon.shift.trees import Effort, Rows, Trees, boost
 
@@ -101,7 +101,7 @@ def cross_fit(
     surprise = family.score(y, start)[0]
 
     def some(rows: Array, eta: Array, most: int) -> Rows:
-        kept, stands_for = telling_rows(surprise, weight * rows, most)
+        kept, stands_for = telling_rows(surprise, weight * rows, enough(most, weight))
         return Rows(x, y, weight, eta).take(kept)._replace(weight=stands_for / stands_for.mean())
 
     for rows, eta in zip(held_out, etas, strict=True):

@@ -107,7 +107,7 @@ def select(slope: Array, matrix: Array, penalty: Array, forced: int = 0, most: i
         best = step
         if step >= forced:
             chi2 = np.where(left > floor, slope**2 / np.maximum(left, floor), 0)
-            margin = chi2 - np.maximum(penalty - 2 * np.log(len(chosen) + 1), np.minimum(penalty, 3))
+            margin = chi2 - np.maximum(penalty - 2 * np.log(len(chosen) + 1), penalty.clip(1, 3))
             best = int(margin.argmax())
             if margin[best] <= 0:
                 break

@@ -12,6 +12,7 @@ from shiftmon.shift.sample import Array
 from shiftmon.shift.trees import Effort
 
 EFFORT = Effort(features=16, leaves=16, learning_rate=0.2, rounds=120)
+MOST_TREES = 640
 FEWEST_IN_MINORITY = 5
 
 
@@ -45,7 +46,10 @@ class ClassModel:
     def fit(y: Array, weight: Array, table: Table, fold: Array, classes: int) -> "Learnt":
         family = _class_family(classes)
         y = y.astype(np.float32)
-        fitted, out = cross_fit(family, y, weight, table, fold, EFFORT)
+        # Every class has its own trees, so many classes get fewer and longer steps.
+        rounds = int(np.clip(MOST_TREES // family.channels, 12, EFFORT.rounds))
+        effort = EFFORT._replace(rounds=rounds, learning_rate=0.2 if rounds > 50 else 0.3)
+        fitted, out = cross_fit(family, y, weight, table, fold, effort)
         shares = np.bincount(y.astype(int), weight) / weight.sum()
         entropy = -float(shares[shares > 0] @ np.log(shares[shares > 0]))
         model = ClassModel(classes, fitted, _sharpness(family, y, weight, out), entropy)

@@ -67,7 +67,8 @@ def features_differ(scan: Scan, ratio: Ratio, e: Array, sides: Sides, along: Arr
 def covariate_shift(ratio: Ratio, test: MeanTest, sides: Sides, alpha: float, matters: float) -> Estimate:
     """KL(P_x || Q_x) in nats: the window's mean log-ratio (Polo 2021, equation 6.9)."""
     value = max(float(sides.window_mean(ratio.log_ratio)), 0.0)
-    seen, value = value, value + min(ratio.shortfall, 0.25 * value)
+    # The correction is of second order, so it is trusted only while it is small.
+    seen, value = value, value + min(ratio.shortfall, 0.25 * value, 0.2)
     margin = 1.96 * ratio.error * np.sqrt(test.design_effect)
     # What a shift too small to learn could hide.
     unseen = (

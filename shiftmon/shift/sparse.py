@@ -40,6 +40,11 @@ class Growth(NamedTuple):
         return SparseModel(self.terms, self.fit.coefficients)
 
 
+def enough(rows: int, weight: Array) -> int:
+    """`rows`, raised for a large table. A test's bias, in standard errors, is about √n / the rows learnt from."""
+    return int(rows * max(np.sqrt(np.count_nonzero(weight) / 30_000), 1))
+
+
 def telling_rows(residual: Array, weight: Array, most: int) -> tuple[Array, Array]:
     """At most `most` of the rows in use, and weights under which they stand for all.
 
@@ -70,10 +75,11 @@ class Grower:
 
         On a large table the search uses some of the rows. All of them then fit what it found, and add lines.
         """
-        if np.count_nonzero(self.weight) <= SEARCHED_ROWS:
+        most = enough(SEARCHED_ROWS, self.weight)
+        if np.count_nonzero(self.weight) <= most:
             return self._search(terms, rounds)
         offset = np.broadcast_to(self.offset, (self.family.channels, len(self.y)))
-        rows, weight = telling_rows(self.family.score(self.y, offset)[0], self.weight, SEARCHED_ROWS)
+        rows, weight = telling_rows(self.family.score(self.y, offset)[0], self.weight, most)
         few = Grower(self.family, self.y[rows], weight, offset[:, rows], self.scan.take(rows), self.caution)
         found = few._search(terms, rounds)
         growth = self._begin(found.terms, found.fit.coefficients)
@@ -121,6 +127,7 @@ class Grower:
         slope = offered.sums(growth.fit.residual * self.weight) / np.sqrt(self._scale(growth))
         matrix = glm.information(offered, growth.fit.curvature, self.weight)
         penalty = np.array([0.0] * known + [nominee.penalty - LENIENCE for nominee in nominees])
+        penalty *= self._roughness(offered, growth.fit)
         room = int(np.count_nonzero(self.weight) / 10)
         added = glm.select(slope, glm.regularised(matrix), penalty, known, min(room, MOST_LINES)).chosen
         if not added:
@@ -129,6 +136,13 @@ class Grower:
         columns = offered.take(kept)
         start = np.concatenate([growth.fit.coefficients, np.zeros(len(added))])
         return Growth(tuple(terms[i] for i in kept), columns, self._fit(columns, start))
+
+    def _roughness(self, offered: Design, fit: glm.Fit) -> Array:
+        """How far each term's observed squares exceed the usual: a few rare events can fake a large χ²."""
+        squares = Design(offered.values**2, offered.channel)
+        observed = squares.sums((fit.residual * self.weight) ** 2)
+        expected = squares.sums(fit.curvature.variance * self.weight) * glm.dispersion(fit, self.weight)
+        return np.maximum(observed / (expected + 1e-9), 1)
 
     def _fit(self, columns: Design, start: Array | None) -> glm.Fit:
         return glm.fit(self.family, self.y, columns, self.weight, self.offset, start)

@@ -1,0 +1,1 @@
+"""Shift estimates on cases with known answers."""

@@ -1,0 +1,139 @@
+"""Pairs of tables with known shifts. Each maker takes the data folder and the case's number."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.accuracy.laws import SHAPES, Binary, Law, planted
+from benchmarks.accuracy.populations import Population, choice, real, simulated
+
+
+@dataclass(frozen=True)
+class Case:
+    baseline: pd.DataFrame
+    window: pd.DataFrame
+    covariate: float
+    concept: float
+    options: dict[str, str] = field(default_factory=dict)
+    told: tuple[np.ndarray, ...] | None = None
+    """For a test that is told the truth: each row's chance of being the window's, signal and move."""
+    law: Law | None = None
+    kind: str = ""
+
+
+Maker = Callable[[Path, int, np.random.Generator], Case]
+
+
+def _sides(chance: np.ndarray, rows: tuple[int, int], random: np.random.Generator) -> list[np.ndarray]:
+    in_window = random.random(len(chance)) < chance
+    return [random.permutation(np.flatnonzero(in_window == side))[: rows[side]] for side in (0, 1)]
+
+
+def _chosen(population: Population, law: Law | None, number, random, *, concept, covariate, rows) -> Case:
+    form = ("linear", "curved")[number % 2]
+    chance, truth = choice(population.z, form, covariate, random)
+    baseline, window = _sides(chance, rows, random)
+    both = np.concatenate([baseline, window])
+    table = population.features.iloc[both].reset_index(drop=True)
+    if law is None:
+        table["y"] = population.label.iloc[both].to_numpy()
+        return Case(table[: len(baseline)], table[len(baseline) :], truth, 0.0, kind=form)
+    shape, signal = SHAPES[number // 2 % len(SHAPES)], population.signal[both]
+    t = np.arange(len(both)) >= len(baseline)
+    move = planted(law, shape, concept, signal, population.z[both], t, random) if concept else 0.0 * t
+    table["y"] = law.draw(signal, move * t, random)
+    odds = (
+        chance[both] / (1 - chance[both] + 1e-12) * (1 - chance.mean()) / chance.mean() * t.sum() / (~t).sum()
+    )
+    told = (odds / (1 + odds), signal, move)
+    return Case(table[~t], table[t], truth, concept, told=told, law=law, kind=shape if concept else form)
+
+
+def on_real(tables: Sequence[str], law: Law | None = None, concept=0.0, covariate=0.4) -> Maker:
+    """Rows chosen by their features. Without a `law` they keep their real labels."""
+
+    def make(folder, number, random):
+        population = real(folder, tables[(number // 10 + number // 2) % len(tables)])
+        return _chosen(
+            population, law, number, random, concept=concept, covariate=covariate, rows=(5000, 5000)
+        )
+
+    return make
+
+
+def on_simulated(law: Law, concept=0.0, covariate=0.4, rows=(5000, 5000), features=12) -> Maker:
+    def make(folder, number, random):
+        population = simulated(max(int(2.4 * max(rows)), 20_000), features, random)
+        return _chosen(population, law, number, random, concept=concept, covariate=covariate, rows=rows)
+
+    return make
+
+
+def dealt_days(tables: Sequence[str]) -> Maker:
+    """Hourly rows, with whole days dealt at random to the two sides."""
+
+    def make(folder, number, random):
+        population = real(folder, tables[number % len(tables)])
+        table = population.features.assign(y=population.label, at=population.time)
+        days = random.permutation(table["at"].dt.floor("D").unique())
+        each = int(5000 * len(days) / len(table))
+        sides = [table[table["at"].dt.floor("D").isin(days[i : i + each])] for i in (0, each)]
+        return Case(*sides, 0.0, 0.0, {"time": "at"}, kind=str(population.label.name))
+
+    return make
+
+
+def moving_together(role: str, blocks: tuple[int, int], rows: int) -> Maker:
+    """Days or customers of `rows` rows each, which share a random effect on the features and on the label."""
+
+    def make(folder, number, random):
+        block = np.repeat(np.arange(sum(blocks)), rows)
+        x = random.normal(size=(len(block), 8)) + 0.7 * random.normal(size=(sum(blocks), 8))[block]
+        table = pd.DataFrame(x).add_prefix("x")
+        table["y"] = Binary().draw(
+            x[:, 0] - 0.5 * x[:, 1], 0.5 * random.normal(size=sum(blocks))[block], random
+        )
+        moment = pd.Timestamp("2024-01-01") + pd.to_timedelta(block + random.random(len(block)), "D")
+        table["at"] = moment if role == "time" else block
+        return Case(table[block < blocks[0]], table[block >= blocks[0]], 0.0, 0.0, {role: "at"})
+
+    return make
+
+
+def altered(
+    maker: Maker, change: Callable[[pd.DataFrame, int, np.random.Generator], pd.DataFrame], **options
+):
+    """The same case after `change(table, side, random)`, which must leave both shifts as they were."""
+
+    def make(folder, number, random):
+        case = maker(folder, number, random)
+        sides = [change(table, side, random) for side, table in enumerate((case.baseline, case.window))]
+        return Case(*sides, case.covariate, case.concept, options, kind=case.kind)
+
+    return make
+
+
+def gaussians(covariate: float, features: int = 10, rows: int = 5000) -> Maker:
+    """Unit Gaussians whose means lie sqrt(2 · covariate) apart."""
+
+    def make(folder, number, random):
+        sides = []
+        for mean in (0, np.sqrt(2 * covariate / features)):
+            x = random.normal(mean, size=(rows, features))
+            y = Binary().draw(x[:, 0] - x[:, 1] + 0.5 * np.sin(2 * x[:, 2]), 0, random)
+            sides.append(pd.DataFrame(x).add_prefix("x").assign(y=y))
+        return Case(*sides, covariate, 0.0)
+
+    return make
+
+
+def thesis_grid(folder: Path, number: int, random: np.random.Generator) -> Case:
+    """Section 6.4.1 of the thesis: x ~ N(λ, 1) and y ~ N(x + θ, 1), against λ = θ = 0."""
+    mean, offset = divmod(number % 16, 4)
+    x = random.normal(size=(2, 100_000)) + [[0], [mean]]
+    y = x + random.normal(size=x.shape) + [[0], [offset]]
+    sides = [pd.DataFrame({"x": x[side], "y": y[side]}) for side in (0, 1)]
+    return Case(*sides, mean**2 / 2, offset**2 / 2, kind=f"λ={mean} θ={offset}")

@@ -1,0 +1,50 @@
+"""Array samples with known shifts."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, rel_entr
+
+from shiftmon.shift import Reference, Sample, Thresholds
+
+DAY = 86_400
+
+
+def sample(x, y=None, **extras):
+    """From rows × features."""
+    key = pd.util.hash_pandas_object(pd.DataFrame(x), index=False).to_numpy()
+    y = None if y is None else np.asarray(y, float)
+    order = np.argsort(key) if y is None else np.lexsort([y, key])
+    return Sample(np.ascontiguousarray(x.T, np.float32), key, y, **extras).take(order)
+
+
+def reference(baseline, classes=2):
+    return Reference.fit(baseline, levels=np.zeros(len(baseline.x), int), classes=classes)
+
+
+def decompose(baseline, window, classes=2):
+    return reference(baseline, classes).decompose(window, Thresholds())
+
+
+def features(random, rows, moved=0.0, count=6):
+    """The covariate shift from moved=0 is 2 · moved²."""
+    x = random.normal(size=(rows, count))
+    x[:, :4] += moved
+    return x
+
+
+def signal(x):
+    return x[:, 0] - 0.8 * x[:, 1] + 0.5 * x[:, 2] * x[:, 3] - 0.5
+
+
+def binary(random, x, move=0.0):
+    return random.random(len(x)) < expit(signal(x) + move)
+
+
+def binary_shift(x, move):
+    p, q = expit(signal(x) + move), expit(signal(x))
+    return (rel_entr(p, q) + rel_entr(1 - p, 1 - q)).mean()
+
+
+def drawn(random, rows, moved=0.0, move=0.0, **extras):
+    x = features(random, rows, moved)
+    return sample(x, binary(random, x, move), **extras)
