@@ -178,4 +178,8 @@ def _message(weights: Weights, result: Result) -> str:
     unchecked = "" if result.concept.status == "ok" else " Concept shift could not be checked."
     if weights.status == "no_shift":
         return f"No shift was found in {basis}, so all weights are 1.{unchecked}"
-    return f"The weights correct a shift in {basis}; {weights.ess:.0%} of the rows stay effective.{unchecked}"
+    partly = f" in part (flattened to the power {weights.exponent:.2f})" if weights.exponent < 1 else ""
+    return (
+        f"The weights correct a shift in {basis}{partly}; {weights.ess:.0%} of the rows stay effective."
+        + unchecked
+    )

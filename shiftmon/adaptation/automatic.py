@@ -70,8 +70,8 @@ class Sides:
         if at_baseline is None or at_window is None:
             return self._on_features("all", everything)
         both = np.vstack([as_features(at_baseline), as_features(at_window)])
-        columns = np.split(Scaler.fit(both)(both).T, [len(at_baseline)], axis=1)
-        return Choice("prediction", everything, self._shift(*columns, np.zeros(both.shape[1], int)))
+        baseline, window = np.split(Scaler.fit(both)(both).T, [len(at_baseline)], axis=1)
+        return Choice("prediction", everything, self._shift(baseline, window, np.zeros(both.shape[1], int)))
 
     def _shift(self, x_baseline: Array, x_window: Array, levels: Array) -> Decomposition:
         baseline, window = (

@@ -44,7 +44,7 @@ class Prediction(TransformerMixin, BaseEstimator):
         if self.model is not None:
             task = "classification" if is_classifier(self.model) else "regression"
         rows = labelled(self, x, y, task)
-        self.classes_ = rows.classes
+        self.n_classes_ = rows.classes
         model = _lightgbm(rows.classes) if self.model is None else self.model
         splits = list(KFold(_FOLDS, shuffle=True, random_state=self.random_state).split(rows.x))
         self.models_ = [clone(model).fit(rows.x[train], rows.y[train]) for train, _ in splits]
@@ -58,9 +58,9 @@ class Prediction(TransformerMixin, BaseEstimator):
         return self._predict(matrix, [np.flatnonzero(fold == k) for k in range(_FOLDS)])
 
     def _predict(self, x: Array, shares: list[Array]) -> Array:
-        found = np.zeros((len(x), self.classes_ or 1))
+        found = np.zeros((len(x), self.n_classes_ or 1))
         for model, rows in zip(self.models_, shares, strict=True):
-            if len(rows) and self.classes_:
+            if len(rows) and self.n_classes_:
                 found[np.ix_(rows, model.classes_)] = model.predict_proba(x[rows])
             elif len(rows):
                 found[rows, 0] = model.predict(x[rows])

@@ -73,7 +73,7 @@ class LLKLIEP(RatioEstimator):
     def _loss(self, coef: Array, q: Array, p: Array, penalty: float) -> tuple[float, Array]:
         at_baseline = q @ coef
         gain, slope = self._window_term(p @ coef)
-        loss = log_mean_exp(at_baseline) - gain + penalty / 2 * coef @ coef
+        loss = log_mean_exp(at_baseline) - gain + penalty / 2 * float(coef @ coef)
         return loss, softmax(at_baseline) @ q - slope @ p + penalty * coef
 
     def _solve(self, q: Array, p: Array, penalty: float, start: Array) -> tuple[Array, bool]:

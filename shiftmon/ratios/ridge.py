@@ -26,7 +26,7 @@ class RidgeRatio(RatioEstimator):
         losses = []
         for basis in map(basis_for, sigmas):
             held = leave_one_out(basis(baseline[:TUNING_ROWS]), basis(window[:TUNING_ROWS]), penalties, alpha)
-            losses.append(squared_loss(*(np.maximum(side, 0) for side in held), alpha=alpha))
+            losses.append(squared_loss(np.maximum(held[0], 0), np.maximum(held[1], 0), alpha))
         self.sigma_, self.penalty_ = best_pair(losses, sigmas, penalties)
         self.basis_ = basis_for(self.sigma_)
         second = (1 - alpha) * second_moment(self.basis_, baseline)
