@@ -133,7 +133,7 @@ def gaussians(covariate: float, features: int = 10, rows: int = 5000) -> Maker:
 def thesis_grid(folder: Path, number: int, random: np.random.Generator) -> Case:
     """Section 6.4.1 of the thesis: x ~ N(λ, 1) and y ~ N(x + θ, 1), against λ = θ = 0."""
     mean, offset = divmod(number % 16, 4)
-    x = random.normal(size=(2, 100_000)) + [[0], [mean]]
+    x = random.normal(size=(2, 100_000)) + np.array([[0], [mean]])
     y = x + random.normal(size=x.shape) + [[0], [offset]]
     sides = [pd.DataFrame({"x": x[side], "y": y[side]}) for side in (0, 1)]
     return Case(*sides, mean**2 / 2, offset**2 / 2, kind=f"λ={mean} θ={offset}")

@@ -29,7 +29,7 @@ def thesis(case: Case) -> Answer:
 
 
 def told(case: Case) -> Answer:
-    """Asymptotic power at 1% of the score test that is told the move, its sign aside, the true e and the law."""
+    """Asymptotic power at 1% of a score test that is told the shape of the move, e and the law."""
     if case.told is None or case.law is None or not case.concept:
         return {}
     e, signal, move = case.told

@@ -59,6 +59,8 @@ def concept_shift(pair: Pair, prediction: Prediction, thresholds: Thresholds) ->
     size = concept_size(test)
     if test.p_value > thresholds.alpha and size.high > WIDEST_INTERVAL:
         return Concept(Estimate("too_few_rows"))
+    if test.p_value <= 0.05:
+        size = size.with_first_channel_times(pair.dilution)
 
     matters = matters_from(thresholds, prediction.model.entropy)
     shift = estimate(
@@ -107,7 +109,7 @@ def _wobble(pair: Pair, prediction: Prediction) -> float | None:
 
 
 def _drivers(pair: Pair, prediction: Prediction, test: ConceptTest, size: Size) -> Array:
-    """Nats for each feature, and then for the constant. A move along the prediction is shared by importance."""
+    """Nats for each feature, then for the constant. A move along the prediction is shared by importance."""
     amounts = by_column(size.movement.terms, size.by_term, len(test.z))
     importance = prediction.importance
     along_link = amounts[test.columns : -1].sum()

@@ -36,6 +36,12 @@ class Size(NamedTuple):
     movement: Movement
     by_term: Array
 
+    def with_first_channel_times(self, factor: float) -> "Size":
+        """The interval keeps its lower end, since the factor is itself an estimate."""
+        share = self.by_term[self.movement.design.channel == 0].sum() / (self.by_term.sum() or 1)
+        scale = 1 + (factor - 1) * float(np.clip(share, 0, 1))
+        return self._replace(value=self.value * scale, high=self.high * scale)
+
 
 def concept_size(test: ConceptTest) -> Size:
     nominees, _, scores, matrix = test.tested

@@ -97,7 +97,8 @@ def cross_fit(
     features = _worth_boosting(family, y, weight, table, fitted, out.eta, effort)
     if not len(features):
         return fitted, out
-    x, trees = table.rows_of(features), []
+    x = table.rows_of(features)
+    trees: list[Trees] = []
     surprise = family.score(y, start)[0]
 
     def some(rows: Array, eta: Array, most: int) -> Rows:
@@ -136,7 +137,7 @@ def _worth_boosting(
 
 
 def _residual_pattern(score: Array, table: Table) -> Array:
-    """For each feature, in standard deviations, how unevenly the residuals fall on its fine bins or levels."""
+    """How unevenly the residuals fall on each feature's fine bins or levels, in standard deviations."""
     rows = 12_000
     few = thin(score[np.argmax((score * score).sum(axis=1))], rows).astype(float)
     bins = {int(j): row for j, row in zip(table.owners[::-1], table.scan.z[::-1], strict=True)}

@@ -42,7 +42,7 @@ def time_scale(time: Array | None, series: Array) -> TimeScale:
             continue
         starts = np.concatenate([[0], ends])
         sizes = np.diff(starts, append=len(time)) / len(time)
-        blocks = 1 / (sizes @ sizes)
+        blocks = 1 / float(sizes @ sizes)
         if blocks < FEWEST_BLOCKS - 0.5:
             break
         effects = (np.add.reduceat(values, starts, axis=1) ** 2).sum(axis=1) / squares / (1 - 1 / blocks)

@@ -28,7 +28,7 @@ def difference(
     """concept = KL(P_xy || Q_xy) − KL(P_x || Q_x), each from its own classifier, averaged over `splits`.
 
     The error is the standard deviation over the splits, or with one split the standard error over its test
-    rows. Neither covers the classifiers' bias, so the p-values are not fit for alerts. A value may be negative.
+    rows. Neither covers the classifiers' bias, so the p-values are unfit for alerts. Values may be negative.
     """
     if min(len(baseline), len(window)) < FEWEST_ROWS:
         return unmeasured("too_few_rows" if len(baseline) and len(window) else "no_data")

@@ -65,7 +65,7 @@ def fit(
         if not inverse.size or slope @ inverse @ slope > 0.02 * gain:
             inverse = np.linalg.inv(regularised(information(design, current.curvature, weight)))
         step = inverse @ slope
-        gain = slope @ step
+        gain = float(slope @ step)
         if gain < 0.05 * min(1.0, dispersion(current, weight)):
             break
         for _ in range(12):

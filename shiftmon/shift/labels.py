@@ -83,6 +83,9 @@ class ClassModel:
         code = 1 if self.classes == 2 else channel
         return code, y == code
 
+    def dilution(self, z: Array, x: Array, prediction: Array) -> float:
+        return 1.0
+
     def _calibrated(self, eta: Array) -> Array:
         centre = self.fitted.starts.mean(axis=0)[:, None]
         return centre + (self.sharpness * (eta - centre)).clip(-12, 12)
@@ -153,6 +156,12 @@ class NumberModel:
 
     def observed(self, y: Array, channel: int) -> tuple[int | None, Array]:
         return None, y
+
+    def dilution(self, z: Array, x: Array, prediction: Array) -> float:
+        """How many times too small a move of the location reads, since the model's noise passes for the
+        label's. It is 1 / (1 − the model's share of the residual variance), and at most 1.5."""
+        residual_variance = np.pi / 2 * float((prediction[1] ** 2).mean())
+        return 1 / max(1 - self.location.noise(z, x) / residual_variance, 2 / 3)
 
 
 LabelModel = ClassModel | NumberModel

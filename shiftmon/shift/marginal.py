@@ -79,7 +79,7 @@ def covariate_shift(ratio: Ratio, test: MeanTest, sides: Sides, alpha: float, ma
     # Beyond log n, the baseline has no rows left against which to check the ratio.
     beyond = sides.window_mean(ratio.log_ratio > np.log(sides.split) - 2)
     high = value * (1 + MODEL_SHORTFALL) + margin + unseen
-    return estimate(value, seen - margin, high, test.p_value, alpha, matters, beyond > 0.05)
+    return estimate(value, seen - margin, high, test.p_value, alpha, matters, bool(beyond > 0.05))
 
 
 def label_shift(strata: Array, sides: Sides, alpha: float, matters: float) -> Estimate:

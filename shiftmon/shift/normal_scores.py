@@ -25,7 +25,7 @@ class NormalScores:
         targets = ndtr(np.linspace(-reach, reach, int(np.clip(len(sample) ** 0.33, 7, 25))))
         values = np.unique(ordered[np.searchsorted(below[1:], targets).clip(max=len(sample) - 1)])
         # The middle of each run of ties, so that counts and other lumpy labels work.
-        ranks = sum(below[np.searchsorted(ordered, values, side)] for side in ("left", "right")) / 2  # type: ignore[call-overload]
+        ranks = sum(below[np.searchsorted(ordered, values, side)] for side in ("left", "right")) / 2
         scores = ndtri(ranks)
         mean = np.average(ordered, weights=mass)
         spread = np.sqrt(np.average((ordered - mean) ** 2, weights=mass)) or 1.0

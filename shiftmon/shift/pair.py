@@ -10,7 +10,7 @@ from shiftmon.shift.crossfit import Table
 from shiftmon.shift.dependence import TimeScale
 from shiftmon.shift.domain import Ratio, density_ratio
 from shiftmon.shift.prepared import Prediction, Prepared, filled_labels, table_of
-from shiftmon.shift.sample import Array, Sample
+from shiftmon.shift.sample import Array, Sample, thin
 from shiftmon.shift.scores import Sides
 from shiftmon.shift.shortlist import MOST_COLUMNS, shortlist
 
@@ -66,6 +66,12 @@ class Pair:
         return self.prediction.model.predict(z, self.window.x, self.window_folds[0])
 
     @cached_property
+    def dilution(self) -> float:
+        x = thin(self.window.x, 600)
+        z = self.prepared.basis.only(self.prediction.columns).encode(x)
+        return self.prediction.model.dilution(z, x, self._window_prediction)
+
+    @cached_property
     def predicted(self) -> Array:
         return np.hstack([self.prediction.out_of_fold, self._window_prediction])
 
@@ -80,7 +86,8 @@ class Pair:
 
     @cached_property
     def _columns(self) -> Array:
-        scores, watched = self.sides.t[None], ()
+        scores = self.sides.t[None]
+        watched: tuple[int, ...] = ()
         if self.prepared.prediction is not None and len(self._basis) > MOST_COLUMNS:
             family, y, offset, _ = self.prediction.model.outcome(self.y, self.predicted)
             residual = family.score(y, offset)[0][: min(family.scanned, 4)] * self.labelled.weight

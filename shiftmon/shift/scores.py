@@ -101,7 +101,7 @@ def score_test(
         excess += added
         inverse_dof += added.sum(axis=0) ** 2 / blocks
     whole = independent + excess.sum(axis=0)
-    dof = 1 / (inverse_dof / whole**2 + 1 / max(np.count_nonzero(w) - 2, 1))
+    dof = 1 / (inverse_dof / whole**2 + 1 / max(int(np.count_nonzero(w)) - 2, 1))
     baseline_share = (independent * on_baseline / information + excess[0]) / whole
     return Scores(total, plain.astype(float), information, whole, independent, baseline_share, dof)
 

@@ -41,7 +41,7 @@ class Growth(NamedTuple):
 
 
 def enough(rows: int, weight: Array) -> int:
-    """`rows`, raised for a large table. A test's bias, in standard errors, is about √n / the rows learnt from."""
+    """`rows`, raised for a large table: a test's bias in standard errors goes as √n / rows learnt from."""
     return int(rows * max(np.sqrt(np.count_nonzero(weight) / 30_000), 1))
 
 
