@@ -21,20 +21,18 @@ def run(
 
     from shiftmon.config import load_config
     from shiftmon.config.values import parse_time
-    from shiftmon.monitor.logs import start_logging
+    from shiftmon.monitor.logs import logging_as
 
     settings = load_config(config)
     start = None if now is None else parse_time(now, ZoneInfo("UTC"))
-    start_logging(settings)
-    if not once:
-        from shiftmon.monitor.daemon import serve
-
-        serve(config, start)
-        return
-
+    from shiftmon.monitor.daemon import serve
     from shiftmon.monitor.service import run_once
 
-    failures = run_once(settings, start)
+    with logging_as(settings):
+        if not once:
+            serve(config, start)
+            return
+        failures = run_once(settings, start)
     for failure in failures:
         typer.echo(f"error: {failure}", err=True)
     if failures:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from shiftmon.baseline import Baseline, Labels, unmeasured
 from shiftmon.config import MonitorConfig
+from shiftmon.errors import DataError
 from shiftmon.estimates import Estimate
 from shiftmon.explain.advice import advice
 from shiftmon.monitor.prepared import Prepared
@@ -62,8 +63,12 @@ def check(job: Check) -> Outcome:
         if job.silence and rows.tally.rows:
             raise TaskError("its first rows arrived during the check; the next cycle takes them")
         comparison = _Comparison(job, rows)
-        whole = comparison.result(None)
-        weights = comparison.weights(whole) if job.monitor.weights else None
+        whole, weights = comparison.result(None), None
+        if job.monitor.weights and whole.covariate.status == "ok":
+            try:
+                weights = comparison.weights(whole)
+            except DataError as error:
+                whole = _noted(whole, Note("no_weights", None, f"No weights were written: {error}"))
         segments, beyond_cap = comparison.segments()
         if beyond_cap:
             message = (
@@ -103,11 +108,9 @@ class _Comparison:
         awaited = result.provisional or result.concept.status == "awaiting_labels"
         return _noted(result, note) if note and awaited else result
 
-    def weights(self, whole: Result) -> bytes | None:
+    def weights(self, whole: Result) -> bytes:
         from shiftmon.adapting import weigh
 
-        if whole.covariate.status != "ok":
-            return None
         baseline = _restored(self._job.baseline.baseline(None))
         frame, _ = self._rows.take(None, baseline.ranges, baseline.categories)
         return weigh(baseline, frame, whole).to_frame().to_parquet(index=False)

@@ -68,7 +68,8 @@ class Journal:
         start = self.book.start_back(LOOKBACK, before=since)
         changed = review_windows(
             self._monitor.alerts,
-            self.book.records(start),
+            # After a rebaseline, results that await their new check are those of the old baseline.
+            [record for record in self.book.records(start) if record.digest],
             self.book.incidents.since(start),
             since=since,
             accepted=accepted.start if accepted else None,

@@ -3,6 +3,8 @@
 import json
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from shiftmon.config.service import ServiceSettings
@@ -31,13 +33,22 @@ class _Handler(logging.StreamHandler):  # type: ignore[type-arg]
     pass
 
 
-def start_logging(settings: ServiceSettings) -> None:
-    """Take over the process's log. Other libraries are heard only when they fail."""
-    root = logging.getLogger()
+@contextmanager
+def logging_as(settings: ServiceSettings) -> Iterator[None]:
+    """Take over the process's log for the block. Other libraries are heard only when they fail."""
+    root, ours = logging.getLogger(), logging.getLogger("shiftmon")
+    handlers, root_level, our_level = root.handlers, root.level, ours.level
     root.handlers = [_Handler(sys.stderr)]
     root.setLevel(logging.ERROR)
     logging.captureWarnings(True)
     log_as(settings)
+    try:
+        yield
+    finally:
+        logging.captureWarnings(False)
+        root.handlers = handlers
+        root.setLevel(root_level)
+        ours.setLevel(our_level)
 
 
 def log_as(settings: ServiceSettings) -> None:

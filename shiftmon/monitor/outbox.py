@@ -169,12 +169,8 @@ class Notifier(Courier):
     def _send(self, book: Book, notice: Notice, deadline: float) -> None:
         incident = book.incidents.get(notice.incident)
         assert incident is not None
-        while (
-            not notice.fired
-            and time.monotonic() < deadline
-            and not book.link(incident.segment, incident.opened)
-        ):
-            if not self._uploader.will_soon_link(notice.monitor, incident.opened) or self._stop.wait(0.1):
+        while not notice.fired and self._uploader.will_soon_link(notice.monitor, incident.opened):
+            if time.monotonic() > deadline or self._stop.wait(0.1):
                 break
         state: State = "resolved" if notice.fired and incident.closed else "firing"
         records = [

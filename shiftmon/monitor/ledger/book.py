@@ -100,7 +100,7 @@ class Book:
                     digest = excluded.digest, mature = excluded.mature, revision = revision + 1,
                     looks = looks + excluded.looks, row_count = excluded.row_count,
                     labelled = excluded.labelled, has_covariate = excluded.has_covariate,
-                    has_concept = excluded.has_concept, result = excluded.result""",
+                    has_concept = excluded.has_concept, link = NULL, result = excluded.result""",
                 *(self._name, segment or "", window.start, window.end, baseline, digest, mature),
                 has_concept and not result.provisional,
                 *(result.rows.window, result.rows.labelled, result.covariate.status == "ok", has_concept),
@@ -157,7 +157,9 @@ class Book:
             for segment in ["", *self.segments_at(self.start_back(1))]
             for measured in ("TRUE", "has_covariate", "has_concept")
             for record in self._records(
-                f"segment = ? AND start >= ? AND {measured} ORDER BY start DESC LIMIT 1", segment, since
+                f"segment = ? AND start >= ? AND digest != '' AND {measured} ORDER BY start DESC LIMIT 1",
+                segment,
+                since,
             )
         }
         return [found[key] for key in sorted(found)]
