@@ -42,14 +42,14 @@ def main() -> None:
     arguments = parser.parse_args()
 
     # The slower estimators answer only the first cases of each row.
-    contenders = {"shiftmon": (estimators.ours, 1), "thesis": (estimators.thesis, 2)}
+    contenders = {"shiftmon": (estimators.ours, 1), "thesis": (estimators.thesis, 4)}
     if arguments.detectshift:
-        contenders["DetectShift"] = (estimators.DetectShift(arguments.detectshift), 5)
+        contenders["DetectShift"] = (estimators.DetectShift(arguments.detectshift), 10)
     goals = scenarios.goals(scenarios.TUNING if arguments.tuning else scenarios.HELD_OUT)
     for rows, table in ((goals, tables.side_by_side), (scenarios.breadth(), tables.compact)):
         found = {
             scenario.name: {
-                name: answers(scenario, estimator, max(scenario.repeats // every, 2), arguments, name)
+                name: answers(scenario, estimator, scenario.share(every), arguments, name)
                 for name, (estimator, every) in contenders.items()
                 if arguments.only in (None, name)
             }

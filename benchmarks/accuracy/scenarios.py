@@ -18,18 +18,23 @@ class Scenario(NamedTuple):
     name: str
     make: Maker
     repeats: int
+    fewest: int = 2
+
+    def share(self, every: int) -> int:
+        """How many of the first cases a slow estimator answers."""
+        return max(self.repeats // every, self.fewest)
 
 
 def goals(tables: tuple[str, ...]) -> list[Scenario]:
     real_labels = [name for name in tables if name != "letter"]
     return [
-        Scenario("Covariate shift only, real labels", on_real(real_labels, covariate=0.6), 200),
-        Scenario("0.005 nats, binary", on_real(tables, BINARY, 0.005), 100),
-        Scenario("0.005 nats, continuous", on_real(tables, NUMBER, 0.005), 100),
-        Scenario("0.03 nats, binary", on_real(tables, BINARY, 0.03), 100),
-        Scenario("0.03 nats, continuous", on_real(tables, NUMBER, 0.03), 100),
-        Scenario("Whole days dealt at random", cases.dealt_days(["elec2", "bike_sharing_hour"]), 40),
-        Scenario("Thesis grid, 100,000 rows", cases.thesis_grid, 16),
+        Scenario("Covariate shift only, real labels", on_real(real_labels, covariate=0.6), 200, 40),
+        Scenario("0.005 nats, binary", on_real(tables, BINARY, 0.005), 100, 20),
+        Scenario("0.005 nats, continuous", on_real(tables, NUMBER, 0.005), 100, 20),
+        Scenario("0.03 nats, binary", on_real(tables, BINARY, 0.03), 100, 20),
+        Scenario("0.03 nats, continuous", on_real(tables, NUMBER, 0.03), 100, 20),
+        Scenario("Whole days dealt at random", cases.dealt_days(["elec2", "bike_sharing_hour"]), 40, 8),
+        Scenario("Thesis grid, 100,000 rows", cases.thesis_grid, 16, 16),
     ]
 
 

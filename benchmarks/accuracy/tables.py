@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from benchmarks.markdown import markdown
+
 Answers = dict[str, dict[str, pd.DataFrame]]
 """By scenario, then by estimator."""
 
@@ -29,10 +31,6 @@ def coverage(answers: pd.DataFrame, shift: str) -> str:
 
 def told(answers: pd.DataFrame) -> str:
     return f"{answers['power'].mean():.0%}" if "power" in answers else ""
-
-
-def markdown(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
 def side_by_side(found: Answers) -> str:

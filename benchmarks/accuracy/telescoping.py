@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 import shiftmon
-from benchmarks.accuracy.tables import markdown
+from benchmarks.markdown import markdown
 
 ROWS, FEATURES, REPEATS = 5000, 10, 3
 

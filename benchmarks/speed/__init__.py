@@ -1,0 +1,1 @@
+"""Time and peak memory, through each way that users call shiftmon."""
