@@ -1,18 +1,21 @@
-"""Find a concept shift too small for any one window, by pooling the evidence of many."""
+"""Find a concept shift too small for any one window, from the evidence of many."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr
 
-from shiftmon.alerts.signals import CALM, UNKNOWN, WARM, WARM_P_VALUE, Signal
-from shiftmon.estimates import Evidence
+from shiftmon.alerts.signals import CALM, UNKNOWN, WARM, WARM_P_VALUE, Level, Signal, reaches
+from shiftmon.estimates import ConceptDetail, Evidence
 from shiftmon.records import WindowRecord
 
 SPANS = (4, 12, 32)
 """Numbers of windows to pool: the short span is quick, and the long one is sensitive."""
+HITS, COUNTED = 5, 12
 SMALLEST = 0.1
 """Of the size from which one window's shift matters."""
 PERSISTENCE = 0.25
@@ -53,25 +56,56 @@ def pool(evidence: Sequence[Evidence]) -> Pooled:
 
 def concept_drift(recent: Sequence[WindowRecord], alpha: float) -> Signal:
     """Judge the last of `recent`, a run of one segment's windows that holds no spike."""
-    detail = recent[-1].result.concept_detail
-    if detail is None or _evidence(recent[-1]) is None:
+    if _final_detail(recent[-1]) is None:
         return UNKNOWN
+    final = [(record, detail) for record in recent if (detail := _final_detail(record))]
+    if len(final) < SPANS[0]:
+        return UNKNOWN
+    found = _by_pooling(final, alpha / 2), _by_counting(final[-COUNTED:], alpha / 2)
+    return min(found, key=lambda signal: get_args(Level).index(signal.level))
+
+
+def _by_pooling(windows: Sequence[tuple[WindowRecord, ConceptDetail]], alpha: float) -> Signal:
+    """The more sensitive test, for a shift along one of the baseline's directions."""
+    newest, detail = windows[-1]
     # Only one baseline's windows share their directions.
-    usable = [e for r in recent if r.baseline == recent[-1].baseline and (e := _evidence(r))]
+    usable = [
+        each.evidence for record, each in windows if each.evidence and record.baseline == newest.baseline
+    ]
     if len(usable) < SPANS[0]:
-        return UNKNOWN
+        return CALM
     signal = CALM
     for span in sorted({min(span, len(usable)) for span in SPANS}):
         p_value, nats = _lasting_shift(usable[-span:])
         # The mean of several periods wobbles less than one does.
         smallest = max(SMALLEST * detail.matters_from, (detail.wobble or 0.0) / span)
         if np.any(hot := (p_value <= alpha / len(SPANS)) & (nats >= smallest)):
-            return Signal(
-                "hot", f"A concept shift of about {nats[hot].max():.2g} nats has lasted {span} windows."
-            )
+            return _drifting(nats[hot].max(), f"the last {span} windows together")
         if np.any((p_value <= WARM_P_VALUE / len(SPANS)) & (nats >= smallest / 2)):
             signal = WARM
     return signal
+
+
+def _by_counting(windows: Sequence[tuple[WindowRecord, ConceptDetail]], alpha: float) -> Signal:
+    """The test for a shift of any shape, against any kind of baseline: HITS windows that nearly reach alpha.
+
+    A new incident uses up HITS − 1 hits that no earlier one had. So with hits at (HITS − 1) · alpha, false
+    incidents come at no more than alpha a window, however much of their error the windows share.
+    """
+    hits = [
+        record.result.concept.value or 0.0
+        for record, detail in windows
+        if reaches(
+            record.result.concept, (HITS - 1) * alpha, max(SMALLEST * detail.matters_from, detail.wobble or 0)
+        )
+    ]
+    if len(hits) >= HITS:
+        return _drifting(median(hits), f"{len(hits)} of the last {len(windows)} windows")
+    return WARM if len(hits) > 1 else CALM
+
+
+def _drifting(nats: float, where: str) -> Signal:
+    return Signal("hot", f"A concept shift of about {nats:.2g} nats shows in {where}.")
 
 
 def _lasting_shift(evidence: Sequence[Evidence]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -82,11 +116,9 @@ def _lasting_shift(evidence: Sequence[Evidence]) -> tuple[NDArray[np.float64], N
     return np.where(lasting, whole.p_value * len(whole.p_value), 1.0), whole.nats
 
 
-def _evidence(record: WindowRecord) -> Evidence | None:
+def _final_detail(record: WindowRecord) -> ConceptDetail | None:
     result = record.result
-    if result.provisional or result.concept.status != "ok" or result.concept_detail is None:
-        return None
-    return result.concept_detail.evidence
+    return result.concept_detail if result.concept.status == "ok" and not result.provisional else None
 
 
 def _ratio(top: NDArray[np.float64], bottom: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -7,6 +7,7 @@ from shiftmon.estimates import Estimate
 from shiftmon.records import WindowRecord
 
 Level = Literal["hot", "warm", "calm", "unknown"]
+"""The gravest first."""
 
 WARM_P_VALUE = 0.1
 SETTLED_COVERAGE = 0.9
@@ -41,7 +42,7 @@ def concept_spike(record: WindowRecord, alpha: float) -> Signal:
     if (
         proven
         and proven.detected
-        and _reaches(proven, alpha, detail.matters_from)
+        and reaches(proven, alpha, detail.matters_from)
         and (proven.low or 0) > wobble
     ):
         stray = f", and the baseline's own periods stray by up to {wobble:.2g}" if wobble else ""
@@ -53,7 +54,7 @@ def concept_spike(record: WindowRecord, alpha: float) -> Signal:
         return Signal("hot", summary, proven)
     if result.provisional and result.rows.labelled < SETTLED_COVERAGE * result.rows.window:
         return UNKNOWN
-    warm = _reaches(result.concept, WARM_P_VALUE, max(detail.matters_from / 2, wobble))
+    warm = reaches(result.concept, WARM_P_VALUE, max(detail.matters_from / 2, wobble))
     return Signal("warm" if warm else "calm", size=result.concept)
 
 
@@ -61,7 +62,7 @@ def covariate_shift(record: WindowRecord, alpha: float) -> Signal:
     shift = record.result.covariate
     if shift.status != "ok":
         return UNKNOWN
-    if shift.detected and _reaches(shift, alpha, 0.0):
+    if shift.detected and reaches(shift, alpha, 0.0):
         return Signal("hot", f"Covariate shift of {shift.value:.2g} nats.", shift)
     return Signal("warm" if shift.detected else "calm", size=shift)
 
@@ -113,5 +114,5 @@ def calm_weight(record: WindowRecord, signal: Signal, nats: float | None, most_r
     return 0.5 if high < BLIND * nats and 2 * record.result.rows.window >= most_rows else 0.0
 
 
-def _reaches(shift: Estimate, alpha: float, nats: float) -> bool:
+def reaches(shift: Estimate, alpha: float, nats: float) -> bool:
     return shift.p_value is not None and shift.p_value <= alpha and (shift.value or 0.0) >= nats

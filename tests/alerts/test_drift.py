@@ -5,7 +5,7 @@ import pytest
 
 from shiftmon.alerts.drift import pool
 from shiftmon.estimates import Evidence
-from tests.alerts.timelines import RESULTS, Ledger
+from tests.alerts.timelines import RESULTS, Ledger, concept
 from tests.outputs.review_samples import record
 
 INFORMATION, DIRECTIONS = 0.15, 8
@@ -77,3 +77,18 @@ def test_a_spike_is_not_reported_again_as_drift():
 )
 def test_what_is_not_pooled(change):
     assert Ledger("concept_drift").write([change(each) for each in days([0.003] * 12)]).told == []
+
+
+def counted(marks, **detail):
+    """Windows without pooled evidence, each against its own baseline. An n has a small p-value."""
+    results = {"n": concept(0.003, 1e-3, **detail), ".": RESULTS["."]}
+    return [replace(record(day, results[mark]), baseline=str(day)) for day, mark in enumerate(marks)]
+
+
+def test_a_shift_of_another_shape_is_found_from_repeated_small_p_values():
+    assert Ledger("concept_drift").daily(counted("..n.nn.n.n..n" + "." * 14)).spans() == [(None, 9, 21)]
+
+
+def test_scattered_hits_and_hits_within_the_wobble_are_no_drift():
+    assert Ledger("concept_drift").write(counted("n.." * 20)).told == []
+    assert Ledger("concept_drift").write(counted("n" * 20, wobble=0.01)).told == []
