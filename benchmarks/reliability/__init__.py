@@ -1,6 +1,9 @@
 """Does the daemon lose anything, or grow?"""
 
+import logging
 import os
+
+logging.getLogger("shiftmon").addHandler(logging.NullHandler())
 
 # For the MLflow servers that the benchmarks start, too.
 os.environ.update(

@@ -35,7 +35,8 @@ class Agenda:
         self._calendar, self._shelf = Calendar(monitor), Shelf(monitor, state_dir, executor)
         self._settings = settings_digest(monitor)
 
-        self._live_first, live_last = executor.submit(live_span, monitor, state_dir).result() or (None, None)
+        live = executor.submit(live_span, monitor, state_dir).result()
+        self._live_first, live_last = (live[0], live[1]) if live else (None, None)
         self._fixed = None if moves(monitor) else self._announced(self._shelf.fixed(now))
         self.start = journal.progress.settled or self._first_start()
         entries = self._book.entries(self.start) if self.start else []
@@ -112,7 +113,9 @@ class Agenda:
         if not entry.mature or old.settings != self._settings or self._before_rebaseline(entry.window):
             return False
         if self._fixed is None:
-            return old.rows != span_digest(self._span(entry.window))
+            # A baseline that stood still for longer than it turned out to need is as good.
+            span = self._span(entry.window)
+            return span != self._calendar.baseline_span(entry.window) and old.rows != span_digest(span)
         return old.rows == self._fixed.id.rows and old != self._fixed.id
 
     def _before_rebaseline(self, window: Window) -> bool:

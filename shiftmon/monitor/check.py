@@ -11,7 +11,7 @@ import pandas as pd
 from shiftmon.baseline import Baseline, Labels, unmeasured
 from shiftmon.config import MonitorConfig
 from shiftmon.errors import DataError
-from shiftmon.estimates import Estimate
+from shiftmon.estimates import Estimate, Status
 from shiftmon.explain.advice import advice
 from shiftmon.monitor.prepared import Prepared
 from shiftmon.monitor.preparing import COVERAGE, without
@@ -145,7 +145,7 @@ class _Comparison:
         message = self._summary.refused.get(segment or "") or (
             f"The baseline has no rows of this {'segment' if self._summary.rows else 'period'}."
         )
-        status = "too_few_rows" if rows else "no_data"
+        status: Status = "too_few_rows" if rows else "no_data"
         return unmeasured(status, RowCounts(0, rows, labelled), [Note("no_baseline", None, message)])
 
     def _labelled(self, frame: pd.DataFrame) -> int:

@@ -206,7 +206,7 @@ class Cycle:
         )
         if settled:
             last_final = self._book.entry_before(settled)
-            entries = [last_final] * bool(last_final) + self._book.entries(settled)
+            entries = self._book.entries(last_final.window.start if last_final else settled)
             agenda.keep_baselines_of(entries[-_KEPT_BASELINES:] if moves(self._monitor) else entries)
             self._forget(settled)
 

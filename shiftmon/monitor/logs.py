@@ -29,8 +29,8 @@ class _Formatter(logging.Formatter):
         return f"{time[:19]}Z {level:<7} {text}"
 
 
-class _Handler(logging.StreamHandler):  # type: ignore[type-arg]
-    pass
+class _Handler(logging.StreamHandler):
+    """Tells our handler from those of a program that embeds shiftmon."""
 
 
 @contextmanager

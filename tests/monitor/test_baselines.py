@@ -82,6 +82,16 @@ def test_a_trailing_baseline_stops_for_a_spike_until_the_change_is_accepted(site
     assert spikes(found) == [(day(3), day(6))]
 
 
+def test_the_end_of_a_spike_does_not_revise_the_windows_that_showed_it(site):
+    site.configure({"baseline": {"trailing": "1d"}})
+    site.land(0, 2, 3)
+    site.land(1, shock=SPIKE)
+    before = cycle(site, after(3))
+    assert spikes(before) == [(day(1), day(2))]
+    site.land(4)
+    assert cycle(site, after(3)) == before
+
+
 def test_results_that_await_their_new_check_do_not_open_the_accepted_spike_again(site):
     site.configure({"baseline": {"trailing": "2d"}})
     site.land(0, 1, 2)
