@@ -99,9 +99,8 @@ class Trial:
             raise fault(
                 f"it has {tally.rows} rows, and needs {FEWEST_ROWS} or more; give it a longer stretch"
             )
-        for name in (monitor.id, monitor.group, *Options.of(**monitor.options()).score):
-            if name and not span and not spelt_as(name, frame.columns):
-                frame[name] = None  # a baseline of its own may do without them
+        if monitor.id and not span and not spelt_as(monitor.id, frame.columns):
+            frame[monitor.id] = None  # a training set need not have ids
         self._encoder, _ = Encoder.fit(frame, Options.of(**monitor.options()), sampling)
         self._tallies.append(tally)
         found = f"{tally.rows:,} rows, {len(self._encoder.features)} features"
@@ -116,9 +115,8 @@ class Trial:
         with self._feed.read(self._newest, self._now) as rows:
             tally, segments = rows.tally, rows.segments()
             frame, sampling = rows.take(ranges=dict.fromkeys(self._encoder.features, (-inf, inf)))
-        for setting, name in (("id", monitor.id), *(("score", name) for name in self._encoder.options.score)):
-            if name and tally.rows:
-                find_column(name, frame.columns, setting)
+        if monitor.id and tally.rows:
+            find_column(monitor.id, frame.columns, "id")
         self._encoder.encode(frame, sampling)
         self._tallies.append(tally)
         found = f"{tally.rows:,} rows" + (f", {tally.labelled:,} with a label" if monitor.label else "")
