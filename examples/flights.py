@@ -1,7 +1,7 @@
 """Monitor a model of late arrivals over the flights that left New York in 2013.
 
     pip install ".[examples]"
-    python examples/flights.py [FOLDER]
+    python examples/flights.py [FOLDER [UNTIL]]
 
 It trains a model on January and February, scores the rest of the year, and runs the monitor in flights.yaml:
 March and April are the baseline, and each later month is a window.
@@ -44,13 +44,13 @@ def scored(table):
     return live.assign(p_late=model.predict_proba(live[FEATURES])[:, 1])
 
 
-def main(folder="flights-example"):
+def main(folder="flights-example", until="2014-01-02"):
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     scored(flights()).to_parquet(folder / "predictions.parquet")
     config = shutil.copy(Path(__file__).with_name("flights.yaml"), folder)
     for command in (
-        ["run", config, "--once", "--now", "2014-01-02"],
+        ["run", config, "--once", "--now", until],
         ["history", config],
         ["report", config, "flights", "--html", folder / "report.html"],
     ):

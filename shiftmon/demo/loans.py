@@ -1,28 +1,25 @@
 """A simulated loan book: a calm year, then a new kind of borrower, then a shock to who repays."""
 
-from typing import Literal
-
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-Phase = Literal["calm", "new borrowers", "shock"]
-
 BASELINE_MONTHS = 12
-LIVE_PHASES: tuple[Phase, ...] = ("calm",) * 5 + ("new borrowers",) * 4 + ("shock",) * 3
+CALM, NEW_BORROWERS, SHOCK = "calm", "new borrowers", "shock"
+LIVE_PHASES = (CALM,) * 5 + (NEW_BORROWERS,) * 4 + (SHOCK,) * 3
 LOANS_A_MONTH = 3000
 SECTORS = ("office", "health", "manufacturing", "retail", "hospitality")
 
 
 def loan_book(last_month: pd.Period, seed: int = 0) -> dict[pd.Period, pd.DataFrame]:
     """The baseline's months and then the live ones, each with its loans."""
-    phases: tuple[Phase, ...] = ("calm",) * BASELINE_MONTHS + LIVE_PHASES
+    phases = (CALM,) * BASELINE_MONTHS + LIVE_PHASES
     months = pd.period_range(end=last_month, periods=len(phases))
     random = np.random.default_rng(seed)
     return {month: _loans(month, phase, random) for month, phase in zip(months, phases, strict=True)}
 
 
-def _loans(month: pd.Period, phase: Phase, random: np.random.Generator) -> pd.DataFrame:
+def _loans(month: pd.Period, phase: str, random: np.random.Generator) -> pd.DataFrame:
     loans = _borrowers(phase, random)
     scorecard = (
         -2.4
@@ -33,7 +30,7 @@ def _loans(month: pd.Period, phase: Phase, random: np.random.Generator) -> pd.Da
     )
     # The deployed model misses the effect of age, and knows nothing of the shock.
     log_odds = scorecard - 0.015 * (loans["age"] - 42)
-    if phase == "shock":
+    if phase == SHOCK:
         log_odds += 2.2 * (loans["sector"] == "hospitality") + 1.2 * (loans["sector"] == "retail")
     days = np.sort(random.random(LOANS_A_MONTH)) * month.days_in_month
     return loans.assign(
@@ -44,10 +41,10 @@ def _loans(month: pd.Period, phase: Phase, random: np.random.Generator) -> pd.Da
     )
 
 
-def _borrowers(phase: Phase, random: np.random.Generator) -> pd.DataFrame:
+def _borrowers(phase: str, random: np.random.Generator) -> pd.DataFrame:
     """After the calm months, most loans come through an app whose users are younger and earn less."""
     count = LOANS_A_MONTH
-    by_app = random.random(count) < (0.15 if phase == "calm" else 0.55)
+    by_app = random.random(count) < (0.15 if phase == CALM else 0.55)
     age = random.normal(44 - 11 * by_app, 10).clip(18, 85)
     income = 54_000 * np.exp(random.normal(0.006 * (age - 44) - 0.2 * by_app, 0.4))
     return pd.DataFrame(

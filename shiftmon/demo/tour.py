@@ -19,7 +19,6 @@ from shiftmon.monitor.logs import logging_as
 from shiftmon.monitor.service import run_once
 from shiftmon.outputs import terminal
 from shiftmon.outputs.report import history_page
-from shiftmon.outputs.tracking import Subject
 from shiftmon.outputs.tracking.store import CLASSIC_VIEW, Store
 from shiftmon.outputs.tracking.ui import serving_ui
 
@@ -67,10 +66,10 @@ def _check_all_months(config: Config) -> None:
 def _serve(path: Path, config: Config, mlflow_port: int, console: Console) -> None:
     store = Store(config.state_dir, None, None)
     with serving_ui(store, mlflow_port) as ui, logging_as(config):
-        experiment = store.client().get_experiment_by_name(Subject(MONITOR).experiment).experiment_id
+        (experiment,) = store.client().search_experiments(filter_string="name LIKE 'shiftmon/%'")
 
         def announce(address: str) -> None:
-            runs = f"{ui}/#/experiments/{experiment}/runs?{CLASSIC_VIEW}"
+            runs = f"{ui}/#/experiments/{experiment.experiment_id}/runs?{CLASSIC_VIEW}"
             console.print(f"MLflow:        {runs}\nGauges:        http://{address}/metrics", soft_wrap=True)
             console.print("Press Ctrl+C to stop.")
 

@@ -108,6 +108,7 @@ def _section(console: Console, title: str, lines: Iterable[str]) -> None:
 
 def _windows(records: Iterable[WindowRecord], named_by: str) -> Table:
     table = _table(named_by, "rows", "covariate", "concept", "ESS", "verdict", numeric=range(1, 5))
+    table.columns[0].no_wrap = named_by == "window"
     for record in records:
         result, period = record.result, formats.period(record.start, record.end)
         table.add_row(
@@ -123,4 +124,5 @@ def _windows(records: Iterable[WindowRecord], named_by: str) -> Table:
 
 def _incident(incident: Incident) -> str:
     where = f" in {incident.segment}" if incident.segment else ""
-    return f"{incident.alert} ({incident.severity}){where}, {wording.duration(incident)}. {incident.summary}"
+    name = f"{incident.alert} ({incident.severity}){where}"
+    return f"{name}, {wording.duration(incident)}. {wording.summary(incident)}"

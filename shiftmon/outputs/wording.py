@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from shiftmon.estimates import Ess, Estimate, Status
 from shiftmon.outputs.formats import alike, moment, nats, number, percent
-from shiftmon.outputs.formats import period as period
 from shiftmon.records import Incident
 from shiftmon.result import ALL_ROWS, Driver, Metric, Region, Result, Target, Verdict
 
@@ -111,6 +110,10 @@ def duration(incident: Incident) -> str:
     if incident.closed is None:
         return f"open since {moment(incident.opened)}"
     return f"{moment(incident.opened)} to {moment(incident.closed)}"
+
+
+def summary(incident: Incident) -> str:
+    return incident.summary + (" Another incident speaks for it." if incident.covered_by else "")
 
 
 def leading(parts: Sequence[Driver], limit: int) -> list[tuple[Driver, float]]:

@@ -109,8 +109,8 @@ class Timeline:
 
     def segments(self) -> dict[str, list[WindowRecord | None]]:
         """Each segment's records under the newest windows, those with most concept shift first."""
-        starts = [record.start for record in self.records[-MAX_SEGMENT_WINDOWS:]]
-        found = {(record.segment, record.start): record for record in self.history.windows}
+        starts = [record.start.timestamp() for record in self.records[-MAX_SEGMENT_WINDOWS:]]
+        found = {(record.segment, record.start.timestamp()): record for record in self.history.windows}
         names = sorted({segment for segment, _ in found if segment is not None})
         rows = {name: [found.get((name, start)) for start in starts] for name in names}
         shifts = {name: sum(bool(r and r.result.concept.detected) for r in rows[name]) for name in names}

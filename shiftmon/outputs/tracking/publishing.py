@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from threading import Event
 from typing import TypeVar
 
@@ -27,7 +27,8 @@ def publish(
     runs, links = WindowRuns(experiment), {}
     for _, same_start in _groups(records, lambda record: record.start.timestamp(), stop):
         for record, run_id in zip(same_start, runs.log(same_start), strict=True):
-            links[record.segment, record.start] = experiment.link(run_id)
+            # In a zone's own time, the two hours that a clock change repeats compare equal.
+            links[record.segment, record.start.astimezone(UTC)] = experiment.link(run_id)
     for segment, same_segment in _groups(records, lambda record: record.segment, stop):
         if segment is not None:
             log_curves(experiment, segment, same_segment)

@@ -36,7 +36,8 @@ class WindowRuns:
 
     def log(self, records: Sequence[WindowRecord]) -> list[str]:
         """Log records that share a start, and return their runs' ids."""
-        found = self.experiment.search(f"tags.`{START}` = '{records[0].start.timestamp():.0f}'")
+        start = f"{records[0].start.timestamp():.0f}"
+        found = self.experiment.search(f"tags.`{START}` = '{start}' AND attributes.status = 'FINISHED'")
         logged = {run.data.tags[SERIES]: run for run in found}
         return [self._log_one(record, logged.get(series(record.segment))) for record in records]
 

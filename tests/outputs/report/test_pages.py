@@ -40,6 +40,11 @@ def test_late_labels_do_not_hide_the_last_concept_shift():
     assert "income &lt; 40,000" in page
 
 
+def test_an_open_spike_in_a_segment_comes_before_a_stable_verdict():
+    page = history_page(samples.history(samples.stable(), incidents=(samples.spike(0, "region=north"),)))
+    assert page.index('class="verdict concept_shift"') < page.index("region=north") < page.index("Stable:")
+
+
 def test_a_monitor_without_windows_has_a_page():
     assert "No window has been checked yet" in history_page(History("loans"))
 

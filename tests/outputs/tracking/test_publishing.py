@@ -3,9 +3,11 @@ import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
-from itertools import count
+from datetime import UTC, datetime
+from itertools import count, pairwise
 from pathlib import Path
 from threading import Event
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -125,6 +127,14 @@ def test_windows_before_1970(monitor):
     monitor.publish(record(-20_001, shifted(concept=0.03), revision=2))
     assert monitor.curve("shift/concept") == [(0, 0.03), (1, 0.02)]
     assert len(monitor.runs("tags.kind = 'window'")) == 2
+
+
+def test_the_hour_that_a_clock_change_repeats_is_two_windows(monitor):
+    hours = [
+        datetime(2024, 10, 27, hour, tzinfo=UTC).astimezone(ZoneInfo("Europe/Berlin")) for hour in range(3)
+    ]
+    links = monitor.publish(*(replace(record(0), start=start, end=end) for start, end in pairwise(hours)))
+    assert len(set(links.values())) == len(monitor.curve("ess")) == 2
 
 
 def test_replaced_runs_stay_readable_and_are_purged_later(monitor, monkeypatch):
