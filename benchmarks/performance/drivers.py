@@ -63,7 +63,7 @@ def comes_first(kind: str, shape: Shape, binary: bool, rows: int, random: np.ran
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=100, help="for each row of the table")
+    parser.add_argument("--cases", type=int, default=60, help="for each row of the table")
     parser.add_argument("--rows", type=int, default=5000, help="on each side")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()

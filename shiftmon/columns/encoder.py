@@ -148,7 +148,8 @@ class Encoder:
         # A score may be a feature too.
         columns = {c.name: c for c in (*self.columns, *(self.score.columns if self.score else ()))}
         for name, column in columns.items():
-            notes += quality.column_notes(column, tallies[name], self.rows, rows)
+            if name not in ignored:
+                notes += quality.column_notes(column, tallies[name], self.rows, rows)
         if self.label is not None:
             notes += quality.label_notes(self.label, tallies[self.label.name], rows)
         return notes

@@ -46,7 +46,7 @@ def extra_notes(extra: list[str], unused: Sequence[str]) -> Iterator[Note]:
 def constant_changed(name: str) -> Note:
     message = (
         f"{name!r} had one value through nearly all of the baseline, and differs on most of the window's "
-        "rows. The shifts are measured without it."
+        "rows. The shifts are measured without it. If that is expected, list it in `exclude`."
     )
     return Note("constant_changed", name, message, fault=True)
 
@@ -66,7 +66,8 @@ def column_notes(column: Column, window: Tally, baseline_rows: int, rows: int) -
         message = (
             f"{name!r} is missing on {percent(after)} of rows, against {percent(before)} in the baseline."
         )
-        yield Note("missing_values", name, message, fault=after - before >= 0.05)
+        fault = after - before >= min(max(0.05, before), 0.25) or after == 1
+        yield Note("missing_values", name, message, fault)
     if window.retyped:
         change = "numbers arrive as text" if column.kind == "numeric" else "levels are spelled another way"
         message = f"In {name!r}, the baseline's {change}. They are matched here, but may not be by the model."

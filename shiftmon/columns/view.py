@@ -43,10 +43,11 @@ def column_shifts(
     divergence = (rel_entr(p, middle) + rel_entr(q, middle)).sum(axis=1) / (2 * np.log(2))
     distance = np.sqrt(divergence.clip(0, 1))
     measured = np.minimum(q_rows, p_rows) >= FEWEST_ROWS
+    least = 10 / np.maximum(np.minimum(q_rows, p_rows), 1)[:, None]
     q_rows, p_rows = np.maximum(np.array([q_rows, p_rows]) / design_effects, 1.0)
     ks = np.array([pair.window.ks or 0.0 for pair in pairs])
     q_values = np.ones(len(pairs))
-    q_values[measured] = benjamini_hochberg(_p_values(q, p, q_rows, p_rows, ks)[measured])
+    q_values[measured] = benjamini_hochberg(_p_values(q, p, q_rows, p_rows, ks, least)[measured])
     shifts = [
         _column_shift(pair, *(figures if known else (None, None, None)), alpha)  # type: ignore[call-arg]
         for pair, known, *figures in zip(
@@ -75,12 +76,13 @@ def _shares(tallies: list[Tally], pairs: Sequence[Pair], rows: float) -> tuple[A
     return shares / np.maximum(totals, 1e-300)[:, None], rows * totals
 
 
-def _p_values(q: Array, p: Array, q_rows: Array, p_rows: Array, ks: Array) -> Array:
-    """Pearson's χ² test of the cells and the Kolmogorov-Smirnov test, joined by Bonferroni's rule."""
+def _p_values(q: Array, p: Array, q_rows: Array, p_rows: Array, ks: Array, least: Array) -> Array:
+    """Pearson's χ² test of the cells and the Kolmogorov-Smirnov test, joined by Bonferroni's rule.
+
+    χ² holds only for cells that expect a few rows on the smaller side, so those under `least` count as one.
+    """
     share = (p_rows / (q_rows + p_rows))[:, None]
     pooled, change = q + share * (p - q), p - q
-    # χ² holds only for cells that expect a few rows on the smaller side, so the others count as one.
-    least = 10 / np.minimum(q_rows, p_rows)[:, None]
     small = pooled < least
     pooled, change = (np.column_stack([a * ~small, (a * small).sum(axis=1)]) for a in (pooled, change))
     rows = q_rows * share[:, 0]

@@ -41,19 +41,22 @@ def of_residuals(reference: Reference, window: Sample) -> Array:
 def _design_effects(series: list[Array], blocks: list[Array], split: int) -> Array:
     """1 + ρ(m − 1) on each side (Kish 1965), for the way of blocking that gives the most.
 
-    m is the size of an average row's block, and ρ the correlation of two baseline rows in one block. Each of
-    `blocks` numbers the baseline's rows and then, from `split` on, the window's.
+    m is the size of an average row's block. ρ is the correlation of two baseline rows in one block, less that
+    of two rows in neighbouring blocks: a trend or a season is a shift, and no noise. Each of `blocks` numbers
+    the baseline's rows and then, from `split` on, the window's.
     """
     effects = np.ones((2, len(series)))
     for block in blocks:
         sizes = np.array([(np.bincount(side) ** 2).sum() / len(side) for side in np.split(block, [split])])
         first = block[: len(series[0])]
-        pairs = (np.bincount(first) ** 2).sum() - len(first)
+        counts = np.bincount(first)
+        pairs, neighbours = counts @ counts - len(first), max(counts[1:] @ counts[:-1], 1)
         # Where the baseline has too few pairs to tell, a block counts as one row.
         correlations = np.ones(len(series))
         for j, values in enumerate(series if pairs >= 100 else ()):
             centred = values - values.mean()
-            squares = centred @ centred + 1e-12
-            correlations[j] = ((np.bincount(first, centred) ** 2).sum() / squares - 1) * len(first) / pairs
+            squares, sums = centred @ centred + 1e-12, np.bincount(first, centred)
+            covariance = (sums @ sums - squares) / pairs - max(sums[1:] @ sums[:-1] / neighbours, 0)
+            correlations[j] = covariance * len(first) / squares
         effects = np.maximum(effects, 1 + np.outer(sizes - 1, correlations.clip(0, 1)))
     return effects

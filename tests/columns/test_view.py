@@ -65,6 +65,18 @@ def test_a_column_that_moves_by_the_day_is_judged_by_days_and_the_others_by_rows
     assert [column.column for column in result.columns if column.shifted] == ["own"]
 
 
+def test_one_day_is_judged_against_the_baselines_days_and_a_trend_is_a_shift():
+    random, day = np.random.default_rng(0), np.arange(8000) // 100
+    weather = {f"weather{k}": random.normal(size=80)[day] + 0.3 * random.normal(size=8000) for k in range(8)}
+    frame = pd.DataFrame({"day": day, "trend": day / 20 + random.normal(size=8000), **weather})
+    baseline = shiftmon.Baseline(frame[day < 60], time="day")
+    shifted = [
+        c.column for d in range(60, 80) for c in baseline.compare(frame[day == d]).columns if c.shifted
+    ]
+    assert shifted.count("trend") == 20
+    assert len(shifted) <= 22
+
+
 def test_no_rare_value_reaches_a_result():
     def marked(frame, name):
         frame = frame.copy()
