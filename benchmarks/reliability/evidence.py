@@ -1,8 +1,10 @@
 """What a run left behind, in a form that two runs can be compared in."""
 
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime
+from itertools import zip_longest
 from typing import Any
 
 from benchmarks.reliability.site import Site
@@ -34,6 +36,17 @@ def mlflow_contents(config: Config) -> dict[str, Any]:
             for key in run.data.metrics
         } | {"files": sorted(file.path for file in client.list_artifacts(run_id)), "status": run.info.status}
     return contents
+
+
+def differences(first: Any, second: Any, place: str = "") -> Iterator[str]:
+    if isinstance(first, dict) and isinstance(second, dict):
+        for key in first | second:
+            yield from differences(first.get(key), second.get(key), f"{place}.{key}")
+    elif isinstance(first, list) and isinstance(second, list):
+        for index, pair in enumerate(zip_longest(first, second)):
+            yield from differences(*pair, f"{place}[{index}]")
+    elif first != second:
+        yield f"{place}: {first!s:.200} against {second!s:.200}"
 
 
 def checked(site: Site, now: datetime) -> bool:

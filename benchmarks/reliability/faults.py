@@ -14,16 +14,16 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 import httpx
 import psutil
 
-from benchmarks.reliability.evidence import checked, ledger_contents, mlflow_contents, owed
+from benchmarks.reliability.evidence import checked, differences, ledger_contents, mlflow_contents, owed
 from benchmarks.reliability.process import Running
 from benchmarks.reliability.site import SPIKE, Site, after, rows_of
-from shiftmon.monitor.executors import Workers
-from shiftmon.monitor.service import run_once
+from shiftmon.monitor.service import Service
 from tests.receivers import Receiver, http_receiver
 from tests.servers import free_port, serving, wait_for
 
@@ -166,12 +166,14 @@ def compare(scenario: Callable[[Trial, int, ExitStack], str], count: int) -> str
         for trial in (faulty, clean):
             trial.configure()
         name = scenario(faulty, count, stack)
-        while clean.stages < faulty.stages:
-            assert run_once(clean.site.config, clean.advance(), workers=Workers()) == []
+        with Service(clean.site.config, once=True) as service:
+            while clean.stages < faulty.stages:
+                assert service.cycle("loans", clean.advance()) is None
+                assert service.outbox.deliver() == {}
 
         expected = ledger_contents(clean.site)
-        same_ledger = ledger_contents(faulty.site) == expected
-        same_mlflow = mlflow_contents(faulty.site.config) == mlflow_contents(clean.site.config)
+        same_ledger = _same(ledger_contents(faulty.site), expected)
+        same_mlflow = _same(mlflow_contents(faulty.site.config), mlflow_contents(clean.site.config))
         due, sent = ([(post["id"], post["state"]) for post in trial.hook.posts] for trial in (clean, faulty))
         cells = [
             name,
@@ -180,6 +182,12 @@ def compare(scenario: Callable[[Trial, int, ExitStack], str], count: int) -> str
         ]
         cells += [len(due), len(set(due) - set(sent)), len(sent) - len(set(sent) & set(due))]
         return f"| {' | '.join(map(str, cells))} |"
+
+
+def _same(found: object, expected: object) -> bool:
+    for difference in islice(differences(found, expected), 20):
+        print(difference, file=sys.stderr)
+    return found == expected
 
 
 def main() -> None:

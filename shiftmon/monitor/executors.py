@@ -89,7 +89,10 @@ def workers_for(settings: ServiceSettings) -> Workers:
     # joblib counts the CPUs of a container's quota, where OpenMP would count the host's.
     cpus = joblib.cpu_count()
     size = settings.workers or min(cpus, _MOST_PROCESSES)
-    return ProcessWorkers(size, time_limit, threads=max(cpus // size, 1))
+    threads = max(cpus // size, 1)
+    if (allowed := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        threads = min(threads, max(int(allowed), 1))
+    return ProcessWorkers(size, time_limit, threads)
 
 
 class ProcessWorkers(Workers):
@@ -211,6 +214,8 @@ def _work(pipe: Connection, threads: int) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     logging.captureWarnings(True)
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
+    # Threads that spin while they wait are ruinous on cores that something else uses too.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     threadpool_limits(threads)
     try:
         while True:

@@ -73,10 +73,11 @@ def test_a_worker_ends_when_its_parent_is_killed(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("cpus", "asked", "size", "threads"), [(2, None, 2, 1), (32, None, 8, 4), (4, 1, 1, 4)]
+    ("cpus", "asked", "size", "threads"), [(2, None, 2, 1), (32, None, 8, 4), (3, 1, 1, 3), (16, 1, 1, 4)]
 )
 def test_workers_share_the_cpu_quota(monkeypatch, cpus, asked, size, threads):
     monkeypatch.setattr("joblib.cpu_count", lambda: cpus)
+    monkeypatch.setenv("OMP_NUM_THREADS", "4")
     with workers_for(ServiceSettings(workers=asked)) as workers:
         assert (workers.size, workers._threads) == (size, threads)
 
