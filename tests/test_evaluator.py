@@ -89,3 +89,15 @@ def test_it_stays_out_of_other_evaluations(run):
     )
     assert "mean_absolute_error" in evaluation.metrics
     assert not [key for key in mlflow.get_run(run).data.metrics if key.startswith("shift/")]
+
+
+def test_it_runs_beside_the_default_evaluator(run):
+    evaluation = mlflow.models.evaluate(
+        data=with_score(WINDOW),
+        targets="y",
+        predictions="p",
+        model_type="regressor",
+        evaluators=["default", "shiftmon"],
+        evaluator_config={"shiftmon": {"baseline": BASELINE}},
+    )
+    assert {"mean_absolute_error", "shift/concept"} <= evaluation.metrics.keys()

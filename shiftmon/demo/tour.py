@@ -2,6 +2,7 @@
 
 import logging
 import shlex
+import signal
 import socket
 from dataclasses import replace
 from pathlib import Path
@@ -64,6 +65,8 @@ def _check_all_months(config: Config) -> None:
 
 
 def _serve(path: Path, config: Config, mlflow_port: int, console: Console) -> None:
+    # Until the daemon takes over the signal, SIGTERM would leave MLflow's server running.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     store = Store(config.state_dir, None, None)
     with serving_ui(store, mlflow_port) as ui, logging_as(config):
         (experiment,) = store.client().search_experiments(filter_string="name LIKE 'shiftmon/%'")

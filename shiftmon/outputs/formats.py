@@ -55,3 +55,8 @@ def period(start: datetime, end: datetime) -> str:
 
 def moment(when: datetime) -> str:
     return format(when, "%Y-%m-%d" if when.time() == time() else "%Y-%m-%d %H:%M")
+
+
+def printable(text: str) -> str:
+    """Control characters spelled out, so that users' text cannot forge a line or drive a terminal."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

@@ -50,7 +50,7 @@ def print_history(history: History, console: Console | None = None) -> None:
 
 def plain(text: str, style: str = "") -> Text:
     """Text that neither Rich nor the terminal acts on: no markup, and control characters spelled out."""
-    return Text("".join(c if c.isprintable() else repr(c)[1:-1] for c in text), style=style)
+    return Text(formats.printable(text), style=style)
 
 
 def _table(*headers: str, numeric: range) -> Table:

@@ -113,4 +113,8 @@ def _tables(result: Result) -> dict[str, list[dict[str, Any]]]:
 def _table(rows: Sequence[dict[str, Any]]) -> str:
     """The format of `mlflow.log_table`. A column's bins stay in the result's file."""
     columns = [key for key, value in rows[0].items() if not isinstance(value, tuple)]
-    return json.dumps({"columns": columns, "data": [[row[key] for key in columns] for row in rows]})
+    return json.dumps({"columns": columns, "data": [[_short(row[key]) for key in columns] for row in rows]})
+
+
+def _short(value: Any) -> Any:
+    return float(f"{value:.5g}") if isinstance(value, float) else value

@@ -1,12 +1,11 @@
 """Runs MLflow's own UI over a store, on loopback."""
 
 import os
-import signal
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import httpx
 
@@ -27,7 +26,6 @@ def serving_ui(store: Store, port: int) -> Iterator[str]:
             env=os.environ | NO_TELEMETRY | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
             stdout=output,
             stderr=output,
-            start_new_session=True,  # It starts workers, which must stop with it.
         )
     try:
         address, deadline = f"http://127.0.0.1:{port}", time.monotonic() + START_SECONDS
@@ -37,8 +35,7 @@ def serving_ui(store: Store, port: int) -> Iterator[str]:
             time.sleep(0.2)
         yield address
     finally:
-        with suppress(ProcessLookupError):
-            os.killpg(server.pid, signal.SIGTERM)
+        server.terminate()  # It passes the signal on to its worker.
         server.wait()
 
 

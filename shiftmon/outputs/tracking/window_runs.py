@@ -8,7 +8,7 @@ from functools import cached_property
 from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModelInput, Metric, Run, ViewType
 
 from shiftmon.errors import ConfigError
-from shiftmon.outputs import formats
+from shiftmon.outputs import formats, wording
 from shiftmon.outputs.tracking import contents
 from shiftmon.outputs.tracking.experiment import (
     DESCRIPTION,
@@ -63,7 +63,8 @@ class WindowRuns:
             self.experiment.retire(old.info.run_id)
         name = " ".join(filter(None, [formats.period(record.start, record.end), record.segment]))
         tags = _tags(record, version) | {CONTENT: content}
-        run_id = self.experiment.begin(name, record.segment, _began(record), tags).info.run_id
+        listed_as = f"{name}: {wording.verdict(record.result)}"
+        run_id = self.experiment.begin(listed_as, record.segment, _began(record), tags).info.run_id
         self._log_figures(run_id, record, version.model_id if version else None)
         files = contents.files(record.result, f"{self.subject.monitor}, {name}")
         with contents.folder_of(files | {contents.RESULT: result}) as folder:
