@@ -39,7 +39,7 @@ def shift_grid(rows, random):
     baseline, steps = shiftmon.Baseline(draw(0, 0), label="y"), np.arange(4)
     results = [[baseline.compare(draw(move, offset)) for move in steps] for offset in steps]
     moves, offsets = np.meshgrid(steps**2 / 2, steps**2 / 2)
-    figure, worst = Figure(figsize=(11, 3.8), layout="constrained"), 0.0
+    figure, worst = Figure(figsize=(11, 4.3), layout="constrained"), 0.0
     truths = {"total": moves + offsets, "covariate": moves, "concept": offsets}
     for axes, (name, truth) in zip(figure.subplots(1, 3), truths.items(), strict=True):
         measured = np.array([[getattr(result, name).value for result in row] for row in results])

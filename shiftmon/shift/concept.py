@@ -57,7 +57,7 @@ def concept_shift(pair: Pair, prediction: Prediction, thresholds: Thresholds) ->
         outcome, pair.table.scan.joined(extra, scanned=False), pair.watched, e, sides, pair.table.caution
     )
     size = concept_size(test)
-    if test.p_value > thresholds.alpha and size.high > WIDEST_INTERVAL:
+    if test.p_value > 0.05 and size.high > WIDEST_INTERVAL:
         return Concept(Estimate("too_few_rows"))
     if test.p_value <= 0.05:
         size = size.with_first_channel_times(pair.dilution)
