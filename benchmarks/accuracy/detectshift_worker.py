@@ -29,7 +29,7 @@ if __name__ == "__main__":
         with contextlib.chdir(folder), contextlib.redirect_stdout(sys.stderr):
             try:
                 found = {name: float(value) for name, value in answer(task).items()}
-            except ValueError as refusal:
+            except Exception as refusal:
                 print(f"DetectShift refused the case: {refusal}")
                 found = {"concept": None}
         print(json.dumps(found), flush=True)

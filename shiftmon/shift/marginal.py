@@ -56,9 +56,11 @@ def features_differ(scan: Scan, ratio: Ratio, e: Array, sides: Sides, along: Arr
     few = [block for block in sides.blocks if np.ptp(block[sides.split :]) + 1 < FEWEST_BLOCKS_TO_LEARN]
     if few:
         p_values = [np.ones(1)]
-    if p_values[0][0] > 1e-12 and len(scan.z):
-        tests = [(scan.z, None), (np.abs(_within(few[0], scan.z) if few else scan.z).clip(max=3), None)]
-        for h, factor in tests if along is None else [*tests, (scan.z, along)]:
+    # A few columns at a time, so that their copies stay small.
+    for start in range(0, len(scan.z) if p_values[0][0] > 1e-12 else 0, 16):
+        z = scan.z[start : start + 16]
+        tests = [(z, None), (np.abs(_within(few[0], z) if few else z).clip(max=3), None)]
+        for h, factor in tests if along is None else [*tests, (z, along)]:
             p_values.append(_means_differ(h, e, sides, factor).p_values)
             priors.append(np.full(len(h), 0.5 / scan.searched / (2 if along is None else 3)))
     return MeanTest(combined(np.concatenate(p_values), np.concatenate(priors)), design_effect)

@@ -8,7 +8,7 @@ from shiftmon.shift.basis import Basis
 from shiftmon.shift.sample import Array
 
 MOST_COLUMNS = 256
-CHUNK = 64
+CHUNK = 16
 
 
 def shortlist(basis: Basis, sides: Sequence[Array], scores: Array, kept: Sequence[int] = ()) -> Array:

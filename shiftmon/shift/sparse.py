@@ -13,6 +13,7 @@ from shiftmon.shift.scan import PRIOR_STEPS, Nominee, Scan, best
 from shiftmon.shift.terms import Design, Factor, Term, design, stack
 
 MOST_LINES = 256
+MOST_LATE_LINES = 64
 MOST_CURVES = 24
 SEARCHED_ROWS = 10_000
 LENIENCE = 3.0
@@ -83,7 +84,7 @@ class Grower:
         few = Grower(self.family, self.y[rows], weight, offset[:, rows], self.scan.take(rows), self.caution)
         found = few._search(terms, rounds)
         growth = self._begin(found.terms, found.fit.coefficients)
-        return self._extend(growth, self._lines(growth, bar=6))
+        return self._extend(growth, self._lines(growth, bar=6)[:MOST_LATE_LINES])
 
     def _search(self, terms: Sequence[Term], rounds: int) -> Growth:
         growth = self._begin(terms)
