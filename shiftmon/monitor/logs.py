@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from shiftmon.config.service import ServiceSettings
+from shiftmon.outputs.formats import printable
 from shiftmon.redaction import redact
 
 
@@ -24,8 +25,7 @@ class _Formatter(logging.Formatter):
             line = {"time": time, "level": level, "logger": record.name, "message": message, **facts}
             return json.dumps(line, default=datetime.isoformat)
         about = facts.get("monitor") or facts.get("destination")
-        # Users' column names and values must not be able to forge a line or drive the terminal.
-        text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in f"{about}: " * bool(about) + message)
+        text = printable(f"{about}: {message}" if about else message)
         return f"{time[:19]}Z {level:<7} {text}"
 
 
