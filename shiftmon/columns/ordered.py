@@ -51,6 +51,7 @@ class Ordered:
 def runs(ordered: Array) -> tuple[Array, Array]:
     """The distinct values of a sorted array, and how often each occurs."""
     if not len(ordered):
-        return ordered, np.zeros(0, int)
+        # Not a view, which would keep the whole sorted column alive.
+        return ordered.copy(), np.zeros(0, int)
     bounds = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
     return ordered[bounds[:-1]], bounds[1:] - bounds[:-1]

@@ -65,10 +65,10 @@ def _on_concept(result: Result) -> Iterator[Advice]:
     if uniform >= UNIFORM_SHARE * (result.concept.value or 0) > 0 and not (ranking and ranking.dropped):
         yield Advice("recalibrate", "Recalibrate on recent labels: the label moved about alike on all rows.")
     else:
-        named = [
-            part.feature for part in parts[:3] if part.feature != ALL_ROWS and part.nats >= parts[0].nats / 5
-        ]
-        why = f"the label now depends on {listing(named)} in another way" if named else "the concept changed"
+        named = [p.feature for p in parts[:3] if p.feature != ALL_ROWS and p.nats >= parts[0].nats / 5]
+        changes = ["moved on all rows"] if parts and parts[0].feature == ALL_ROWS else []
+        changes += [f"now depends on {listing(named)} in another way"] if named else []
+        why = f"the label {' and '.join(changes)}" if changes else "the concept changed"
         yield Advice("retrain", f"Retrain on recent labels: {why}. Reweighting old rows cannot mend that.")
 
 

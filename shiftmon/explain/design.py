@@ -50,13 +50,13 @@ def _design_effects(series: list[Array], blocks: list[Array], split: int) -> Arr
         sizes = np.array([(np.bincount(side) ** 2).sum() / len(side) for side in np.split(block, [split])])
         first = block[: len(series[0])]
         counts = np.bincount(first)
-        pairs, neighbours = counts @ counts - len(first), max(counts[1:] @ counts[:-1], 1)
+        pairs, neighbours = counts @ counts - len(first), max(int(counts[1:] @ counts[:-1]), 1)
         # Where the baseline has too few pairs to tell, a block counts as one row.
         correlations = np.ones(len(series))
         for j, values in enumerate(series if pairs >= 100 else ()):
             centred = values - values.mean()
             squares, sums = centred @ centred + 1e-12, np.bincount(first, centred)
-            covariance = (sums @ sums - squares) / pairs - max(sums[1:] @ sums[:-1] / neighbours, 0)
+            covariance = (sums @ sums - squares) / pairs - max(float(sums[1:] @ sums[:-1]) / neighbours, 0.0)
             correlations[j] = covariance * len(first) / squares
         effects = np.maximum(effects, 1 + np.outer(sizes - 1, correlations.clip(0, 1)))
     return effects

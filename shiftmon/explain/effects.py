@@ -80,7 +80,8 @@ def metric(
     change = realized.value - baseline.value
     if found.covariate_effect is not None and isinstance(alike := now.like_for_like.get(name), Reading):
         concept_effect = realized.value - _corrected(name, alike, tilted)
-        found, change = replace(found, concept_effect=concept_effect), found.covariate_effect + concept_effect
+        change = found.covariate_effect + concept_effect
+        found = replace(found, concept_effect=concept_effect)
     dropped = _dropped(name, baseline.value, change, noise.variance(usual, realized, labelled=True))
     return found if provisional else replace(found, dropped=dropped)
 

@@ -1,3 +1,4 @@
+import tracemalloc
 from decimal import Decimal
 
 import numpy as np
@@ -252,3 +253,12 @@ def test_a_column_that_wakes_in_the_baselines_last_days_counts_as_constant():
     result = check(baseline, loans(seed=1, shock=2).assign(day=day + 100, extra=awake), time="day")
     assert list(noted(result, "constant_changed")) == ["extra"]
     assert result.concept.detected
+
+
+def test_encoding_takes_little_more_memory_than_one_float32_copy():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(20_000, 100)))
+    tracemalloc.start()
+    Encoder.fit(frame, Options())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.4 * 4 * frame.size
