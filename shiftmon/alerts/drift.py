@@ -70,13 +70,15 @@ def _by_pooling(windows: Sequence[tuple[WindowRecord, ConceptDetail]], alpha: fl
     newest, detail = windows[-1]
     # Only one baseline's windows share their directions.
     usable = [
-        each.evidence for record, each in windows if each.evidence and record.baseline == newest.baseline
+        (r.result.concept, d.evidence) for r, d in windows if d.evidence and r.baseline == newest.baseline
     ]
     if len(usable) < SPANS[0]:
         return CALM
     signal = CALM
     for span in sorted({min(span, len(usable)) for span in SPANS}):
-        p_value, nats = _lasting_shift(usable[-span:])
+        p_value, nats = _lasting_shift([evidence for _, evidence in usable[-span:]])
+        # One direction may catch only a part of the shift.
+        nats = np.maximum(nats, median(shift.value or 0.0 for shift, _ in usable[-span:]))
         # The mean of several periods wobbles less than one does.
         smallest = max(SMALLEST * detail.matters_from, (detail.wobble or 0.0) / span)
         if np.any(hot := (p_value <= alpha / len(SPANS)) & (nats >= smallest)):

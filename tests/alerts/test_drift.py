@@ -51,6 +51,11 @@ def test_a_small_lasting_shift_warns_once_and_soon_and_closes_after_its_end(seed
     assert 80 <= closed < 100
 
 
+def test_a_direction_that_catches_little_counts_if_the_windows_show_a_larger_shift():
+    assert Ledger("concept_drift").write(days([0.0005] * 32, rows=50_000)).told == []
+    assert Ledger("concept_drift").write(days([0.0005] * 32, "w" * 32, rows=50_000)).told == ["firing"]
+
+
 def test_a_year_against_a_small_baseline_warns_of_nothing():
     assert Ledger("concept_drift").write(days([0.0] * 365, baseline_rows=2_000)).told == []
 

@@ -1,6 +1,6 @@
 """What a notification says: what happened, how large it is, what it does to the model, and what to do."""
 
-from shiftmon.outputs import wording
+from shiftmon.outputs import formats, wording
 from shiftmon.outputs.channels.base import State
 from shiftmon.records import Alert, Incident
 from shiftmon.result import Result
@@ -32,7 +32,7 @@ def body(incident: Incident, state: State, result: Result | None, link: str | No
     when = (
         f"Already over: it lasted from {wording.duration(incident)}."
         if incident.closed
-        else f"Firing since {wording.moment(incident.opened)}."
+        else f"Firing since {formats.moment(incident.opened)}."
     )
     # The link comes early because some services cut a message at 1,000 characters.
     return _lines(f"{when} {incident.summary}", link, *_findings(incident, result), _advice(incident, result))
