@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.adaptation import ratios, stojanov, thesis
+from benchmarks.adaptation.protocol import Screening
 
 
 def print_table(rows: Iterable[list[str]]) -> None:
@@ -34,6 +35,9 @@ def main() -> None:
     polo = commands.add_parser("thesis", parents=[tables], help="tables 5.1 and 5.2, beside adapt")
     polo.add_argument("--keep", type=int, default=4, help="simulations for each row")
     polo.add_argument("--among", type=int, default=100, help="splits, of which the hardest are kept")
+    polo.add_argument("--tuned", action="store_true", help="tune the trees that judge hardness; slow")
+    polo.add_argument("--sets", nargs="+", choices=list(thesis.PUBLISHED), default=list(thesis.PUBLISHED))
+    polo.add_argument("--task", choices=["regression", "classification"], help="by default, both")
     table_4 = commands.add_parser("stojanov", parents=[tables], help="KMM-W beside other weightings")
     table_4.add_argument("--repeats", type=int, default=10)
     given = parser.parse_args()
@@ -45,8 +49,9 @@ def main() -> None:
         case "memory":
             print_table(ratios.memory_rows(given.rows))
         case "thesis":
-            for classes in (False, True):
-                print_table(thesis.rows(given.data, classes, given.keep, given.among, given.seed))
+            screening = Screening(given.data, given.keep, given.among, given.tuned, given.seed)
+            for task in [given.task] if given.task else ["regression", "classification"]:
+                print_table(thesis.rows(screening, task == "classification", given.sets))
         case "stojanov":
             print_table(stojanov.rows(given.data, given.repeats, given.seed))
 

@@ -1,6 +1,6 @@
 """The experiment of section 5.6 of the thesis: hard covariate shifts on real tables, judged by trees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -64,8 +64,13 @@ class Split:
 
         return self.held_error(self.tree(min(LEAF_SIZES, key=validated)).fit(x, y, weights), features)
 
-    def hardness(self) -> float:
-        """How many times worse a tree does for learning from the training rows and not from test rows."""
+    def hardness(self, tuned: bool) -> float:
+        """How many times worse a tree does for learning from the training rows and not from test rows.
+
+        The thesis tunes both trees. A fixed leaf size takes a seventh of the time.
+        """
+        if tuned:
+            return self.error() / replace(self, train=self.window).error()
         trees = (self.tree(25).fit(self.x[rows], self.y[rows]) for rows in (self.train, self.window))
         shifted, native = map(self.held_error, trees)
         return shifted / native
@@ -95,9 +100,19 @@ def random_split(x: Array, y: Array, classes: bool, rng: np.random.Generator) ->
     return Split(x, y, classes, np.flatnonzero(chosen), window, held, weights / weights.mean())
 
 
-def hardest_splits(folder: Path, name: str, classes: bool, keep: int, among: int, seed: int) -> list[Split]:
-    rng = np.random.default_rng([seed, classes, *name.encode()])
-    x, y = load(folder, name, rng, width=32)
-    y = (y > np.median(y)).astype(float) if classes else y
-    splits = [random_split(x, y, classes, rng) for _ in range(among)]
-    return sorted(splits, key=Split.hardness, reverse=True)[:keep]
+@dataclass(frozen=True)
+class Screening:
+    """Keeps the hardest of some random splits."""
+
+    folder: Path
+    keep: int
+    among: int
+    tuned: bool
+    seed: int
+
+    def splits(self, name: str, classes: bool) -> list[Split]:
+        rng = np.random.default_rng([self.seed, classes, *name.encode()])
+        x, y = load(self.folder, name, rng, width=32)
+        y = (y > np.median(y)).astype(float) if classes else y
+        splits = [random_split(x, y, classes, rng) for _ in range(self.among)]
+        return sorted(splits, key=lambda split: split.hardness(self.tuned), reverse=True)[: self.keep]

@@ -1,14 +1,13 @@
 """Tables 5.1 and 5.2 of the thesis, beside `adapt` with its defaults."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from benchmarks.adaptation.protocol import Split, hardest_splits
+from benchmarks.adaptation.protocol import Screening, Split
 from shiftmon import adapt
 from shiftmon.adaptation import InformationSelector, Reduced
 from shiftmon.ratios import Classifier
@@ -78,7 +77,7 @@ def measure(split: Split) -> list[float]:
     ]
 
 
-def rows(folder: Path, classes: bool, keep: int, among: int, seed: int) -> Iterator[list[str]]:
+def rows(screening: Screening, classes: bool, names: list[str]) -> Iterator[list[str]]:
     """Published figures are in brackets."""
 
     def row(title: str, means: Array, published: Array) -> list[str]:
@@ -88,9 +87,8 @@ def rows(folder: Path, classes: bool, keep: int, among: int, seed: int) -> Itera
         return [title, *cells]
 
     yield ["classification" if classes else "regression", *THESIS, *OURS, *ALONE]
-    found = []
-    for name, published in PUBLISHED.items():
-        splits = hardest_splits(folder, name, classes, keep, among, seed)
-        found.append(np.nanmean([measure(split) for split in splits], axis=0))
-        yield row(name, found[-1], published[classes])
-    yield row("**mean**", np.mean(found, axis=0), np.mean([p[classes] for p in PUBLISHED.values()], axis=0))
+    found, published = [], [PUBLISHED[name][classes] for name in names]
+    for name, figures in zip(names, published, strict=True):
+        found.append(np.nanmean([measure(split) for split in screening.splits(name, classes)], axis=0))
+        yield row(name, found[-1], figures)
+    yield row("**mean**", np.mean(found, axis=0), np.mean(published, axis=0))
