@@ -3,7 +3,7 @@
 Defaults then come sooner than repayments. The URL is of a scratch database, whose tables `loans` and
 `outcomes` are replaced.
 
-python -m benchmarks.reliability.replay DATA_FOLDER POSTGRES_URL
+python -m benchmarks.reliability.replay DATA_FOLDER POSTGRES_URL [--delay 61mo]
 """
 
 import argparse
@@ -99,18 +99,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("url")
+    parser.add_argument("--delay", help="The monitor's delay. The longest loans run for 60 months.")
     arguments = parser.parse_args()
-    loans = lending_club(arguments.data)
+    monitor = {"baseline": {"end": "2010-07-01"}, "delay": arguments.delay}
+    with tempfile.TemporaryDirectory() as folder:
+        found = replay(Site(Path(folder)), arguments.url, lending_club(arguments.data), monitor)
+    alerts = (", ".join(sorted(each)) or "none" for each in (found.alerts, found.alerts_at_once))
+    cells = [arguments.delay or "none", found.windows, found.revisions, f"{found.worst_provisional:.2f}"]
     print("| `delay` | windows | checks | worst provisional, nats | alerts | in one run | same results |")
     print("|---|--:|--:|--:|---|---|---|")
-    for delay in (None, "61mo"):
-        with tempfile.TemporaryDirectory() as folder:
-            found = replay(
-                Site(Path(folder)), arguments.url, loans, {"baseline": {"end": "2010-07-01"}, "delay": delay}
-            )
-        alerts = (", ".join(sorted(each)) or "none" for each in (found.alerts, found.alerts_at_once))
-        cells = [delay or "none", found.windows, found.revisions, f"{found.worst_provisional:.2f}", *alerts]
-        print(f"| {' | '.join(map(str, cells))} | {'yes' if found.same_results else 'NO'} |", flush=True)
+    print(f"| {' | '.join(map(str, [*cells, *alerts]))} | {'yes' if found.same_results else 'NO'} |")
 
 
 if __name__ == "__main__":

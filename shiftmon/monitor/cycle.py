@@ -116,7 +116,7 @@ class Cycle:
             self._failures += [
                 Failure(self._monitor.name, redact(problem), True) for problem in agenda.problems
             ]
-        self._journal.stage(stamp=files)
+        self._journal.stage(stamp=None if self._failures else files)
         self._move_on(agenda)
 
     def _check_all(self, agenda: Agenda) -> None:

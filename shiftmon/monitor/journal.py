@@ -101,7 +101,7 @@ class Journal:
     def finish(self, health: Health, *, caught_up: bool, heartbeat: bool) -> None:
         """End a cycle. Without `heartbeat`, one that changed nothing writes nothing."""
         changed = review_health(self._monitor.name, health, self.book.incidents.open())
-        worth_it = changed or heartbeat or self._events or self.progress != self._saved
+        worth_it = changed or heartbeat or self.wrote or self._events or self.progress != self._saved
         with self._commit() if worth_it else nullcontext():
             self._put(changed)
             # For the end of the first backfill, and for a channel that is new. Half-way through a backfill,

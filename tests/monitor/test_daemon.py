@@ -73,6 +73,7 @@ def daemon(site):
         site.configure()
         site.land(0)
         site.land(1, shock=SPIKE)
+        cycle(site, after(0))
         cycle(site, after(1))
         with Service(site.config, Workers()) as service:
             daemon = Daemon(site.path, service, after(1))
