@@ -1,7 +1,7 @@
 """A regression model's errors, from a model of the error given both the features and the score.
 
-error = y − score = bias(x, score) + spread(x, score) · ε. The bias is linear in E[y | x] and the score, with
-trees on top. The spread is trees alone, and ε follows the baseline's own scaled residuals.
+error = y − score = scale(x, score) · (bias(x, score) + ε). The bias is linear in E[y | x] and the score, with
+trees on top, and ε follows the baseline's own residuals. More trees, fitted to |error|, give the scale.
 """
 
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from shiftmon.shift.trees import Effort, Rows, Trees, boost
 
 MOST_ROWS = 12_000
 FEWEST_ROWS = 50
-EFFORT = Effort(features=12, leaves=8, learning_rate=0.25, rounds=32)
+EFFORT = Effort(features=12, leaves=12, learning_rate=0.2, rounds=32)
 _SHIFTS = np.sinh(np.linspace(-5, 5, 101)) / 2
 
 
@@ -28,8 +28,7 @@ class NumberEstimator:
     slopes: tuple[float, ...] = ()
     features: tuple[int, ...] = ()
     bias_trees: Trees | None = None
-    spread: float = 1.0
-    spread_trees: Trees | None = None
+    size_trees: Trees | None = None
     absolute: tuple[float, ...] = ()
     """E|shift + ε| for each of a fixed grid of shifts."""
     moments: tuple[float, ...] = ()
@@ -51,14 +50,12 @@ class NumberEstimator:
         inputs = model._inputs(known, terms)
         grow = partial(_grow, inputs, known.weight, np.append(levels[list(features)] > 0, [False, False]))
         model = replace(model, bias_trees=grow(residual))
-        residual = error - model._bias(terms, inputs)
-        size = float(np.abs(residual).mean()) + 1e-9
-        model = replace(model, spread=size, spread_trees=grow(np.abs(residual) / size - 1))
-
-        spread = model._spread(inputs)
-        absolute = np.abs(_SHIFTS[:, None] + thin(residual / spread, 4000)).mean(axis=1)
-        moments = (float(residual @ residual / (spread @ spread)), float(np.var((residual / spread) ** 2)))
-        return replace(model, absolute=tuple(absolute.tolist()), moments=moments)
+        bias = model._bias(terms, inputs)
+        noise = error - bias
+        absolute = np.abs(_SHIFTS[:, None] + thin(noise, 4000)).mean(axis=1)
+        moments = (float(np.mean(noise**2)), float(np.var(noise**2)))
+        model = replace(model, absolute=tuple(absolute.tolist()), moments=moments)
+        return replace(model, size_trees=grow(np.abs(error) - model._size(bias)))
 
     def predict(self, rows: Scored) -> Array | None:
         """E|error|, E error² and their two variances, × rows, if there is a model."""
@@ -66,10 +63,11 @@ class NumberEstimator:
             return None
         terms = self._terms(rows)
         inputs = self._inputs(rows, terms)
-        bias, spread = self.unit * self._bias(terms, inputs), self.unit * self._spread(inputs)
-        absolute = np.maximum(spread * np.interp(bias / spread, _SHIFTS, self.absolute), np.abs(bias))
-        noise = spread**2 * self.moments[0]
-        square, square_noise = bias**2 + noise, 4 * bias**2 * noise + spread**4 * self.moments[1]
+        bias = self._bias(terms, inputs)
+        size = self._size(bias)
+        scale = self.unit * np.maximum(1 + _added(self.size_trees, inputs) / (size + 1e-9), 0.1)
+        absolute, square = scale * size, scale**2 * (bias**2 + self.moments[0])
+        square_noise = scale**4 * (4 * bias**2 * self.moments[0] + self.moments[1])
         return np.array([absolute, square, np.maximum(square - absolute**2, 0), square_noise])
 
     def reader(self, score: Array, y: Array, prediction: Array | None) -> Reader:
@@ -92,8 +90,8 @@ class NumberEstimator:
     def _bias(self, terms: Array, inputs: Array) -> Array:
         return self.slopes @ terms + _added(self.bias_trees, inputs)
 
-    def _spread(self, inputs: Array) -> Array:
-        return self.spread * np.maximum(1 + _added(self.spread_trees, inputs), 0.1)
+    def _size(self, bias: Array) -> Array:
+        return np.maximum(np.interp(bias, _SHIFTS, self.absolute), np.abs(bias))
 
 
 def _grow(inputs: Array, weight: Array, categorical: Array, target: Array) -> Trees | None:
