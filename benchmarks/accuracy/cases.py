@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from benchmarks.accuracy.laws import SHAPES, Binary, Law, planted
-from benchmarks.accuracy.populations import Population, choice, real, simulated
+from benchmarks.accuracy.populations import Population, choice, real, scored, simulated
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,23 @@ def on_simulated(law: Law, concept=0.0, covariate=0.4, rows=(5000, 5000), featur
     def make(folder, number, random):
         population = simulated(max(int(2.4 * max(rows)), 20_000), features, random)
         return _chosen(population, law, number, random, concept=concept, covariate=covariate, rows=rows)
+
+    return make
+
+
+def chosen_by_a_score(tables: Sequence[str]) -> Maker:
+    """The worst case: a model that the monitor cannot see picks the rows that are likely to be positive.
+
+    Either the window leans towards high scores, or the baseline or the window has only those.
+    """
+
+    def make(folder, number, random):
+        population = scored(real(folder, tables[number // 3 % len(tables)]))
+        table = population.features.assign(y=population.label)
+        score = table.pop("score").to_numpy()
+        in_window = random.random(len(table)) < (expit(4 * score - 2) if number % 3 == 0 else 0.5)
+        kept = (score > 0.5) | (number % 3 == 0) | (in_window == (number % 3 == 1))
+        return Case(table[kept & ~in_window][:5000], table[kept & in_window][:5000], np.nan, 0.0)
 
     return make
 

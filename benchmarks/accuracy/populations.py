@@ -62,6 +62,17 @@ class Population:
 
 
 @cache
+def scored(population: Population) -> Population:
+    """Two thirds of the rows, with the rank of their score under a model that learnt from the other third."""
+    learnt = len(population.label) // 3
+    label, features = population.label, population.features
+    target = (label.cat.codes if label.dtype == "category" else label.rank())[:learnt].dropna()
+    model = HistGradientBoostingRegressor(random_state=0).fit(features.loc[target.index], target)
+    score = pd.Series(model.predict(features[learnt:])).rank(pct=True).to_numpy()
+    return Population(features[learnt:].assign(score=score), label[learnt:])
+
+
+@cache
 def real(folder: Path, name: str) -> Population:
     label, others = REAL[name]
     table = pd.read_parquet(folder / f"{name}.parquet")

@@ -92,6 +92,7 @@ def breadth() -> list[Scenario]:
         Scenario("Covariate shift 2, real labels", on_real(TUNING[:4] + HELD_OUT, covariate=2), 90),
         Scenario("Covariate shift 4, real labels", on_real(TUNING[:4] + HELD_OUT, covariate=4), 50),
         *(Scenario(f"Gaussians {nats} nats apart", cases.gaussians(nats), 20) for nats in (3, 6, 10)),
+        Scenario("Rows chosen by a hidden score", cases.chosen_by_a_score(HELD_OUT), 60),
         Scenario("One day against 60", cases.moving_together("time", (60, 1), 200), 100),
         Scenario("Five days against 20", cases.moving_together("time", (20, 5), 300), 100),
         Scenario("Customers of 20 rows", cases.moving_together("group", (250, 250), 20), 60),

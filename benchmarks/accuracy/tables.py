@@ -15,12 +15,16 @@ def rejected(answers: pd.DataFrame) -> str:
 
 
 def error(answers: pd.DataFrame, shift: str) -> str:
+    if answers[f"true_{shift}"].isna().all():
+        return ""
     if shift not in answers or answers[shift].isna().all():
         return "none"
     return f"{((answers[shift] - answers[f'true_{shift}']) ** 2).mean() ** 0.5:.2g}"
 
 
 def coverage(answers: pd.DataFrame, shift: str) -> str:
+    if answers[f"true_{shift}"].isna().all():
+        return ""
     if f"{shift}_low" not in answers or answers[shift].isna().all():
         return "none"
     measured = answers.dropna(subset=shift)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from shiftmon.estimates import ConceptDetail, Estimate
+from shiftmon.shift.alignment import aligned_slopes
 from shiftmon.shift.concept_size import Size, concept_size
 from shiftmon.shift.concept_test import PRIOR_CONSTANT, ConceptTest
 from shiftmon.shift.dependence import period
@@ -17,13 +18,12 @@ from shiftmon.shift.pair import Pair
 from shiftmon.shift.prepared import FEWEST_ROWS, Prediction, filled_labels
 from shiftmon.shift.regions import Departures, strongest_regions
 from shiftmon.shift.sample import Array
+from shiftmon.shift.scores import Sides
 from shiftmon.shift.terms import by_column
 from shiftmon.shift.wobble import periods, wobble
 
 LEAST_OVERLAP = 0.1
 WHOLE_OVERLAP = 0.9
-WIDEST_INTERVAL = 2.0
-"""Nats. A window that cannot rule out this much has measured nothing, and must not read as stable."""
 
 
 @dataclass(frozen=True)
@@ -49,18 +49,10 @@ def concept_shift(pair: Pair, prediction: Prediction, thresholds: Thresholds) ->
     sides = pair.sides_by(pair.prepared.dependence.residuals).only(pair.has_label & overlap)
     if min(np.count_nonzero(part) for part in np.split(sides.weight, [sides.split])) < FEWEST_ROWS / 2:
         return Concept(Estimate("no_overlap"))
-    outcome = prediction.model.outcome(pair.y, pair.predicted)
-    e = sigmoid(ratio.log_ratio + np.float32(ratio.log_prior))
-    extra = np.vstack([outcome.link, e])
-    extra = (extra - extra.mean(axis=1, keepdims=True)) / (extra.std(axis=1, keepdims=True) + 1e-3)
-    test = ConceptTest(
-        outcome, pair.table.scan.joined(extra, scanned=False), pair.watched, e, sides, pair.table.caution
-    )
+    test = _test(pair, sides)
     size = concept_size(test)
-    if test.p_value > 0.05 and size.high > WIDEST_INTERVAL:
-        return Concept(Estimate("too_few_rows"))
     if test.p_value <= 0.05:
-        size = size.with_first_channel_times(pair.dilution)
+        size = size.with_first_channel_times(pair.noisiness.dilution)
 
     matters = matters_from(thresholds, prediction.model.entropy)
     shift = estimate(
@@ -79,13 +71,26 @@ def concept_shift(pair: Pair, prediction: Prediction, thresholds: Thresholds) ->
         wobble=_wobble(pair, prediction),
         least=least,
         # A class that is new adds directions, which would not line up with those of other windows.
-        evidence=test.evidence() if outcome.family == prediction.model.family else None,
+        evidence=test.evidence() if test.outcome.family == prediction.model.family else None,
     )
     drivers = _drivers(pair, prediction, test, size)
     significant = test.p_value <= thresholds.alpha
     return Concept(
         shift, detail, drivers, _boxes(pair, prediction, test, size, drivers) if significant else ()
     )
+
+
+def _test(pair: Pair, sides: Sides) -> ConceptTest:
+    ratio, outcome = pair.labelled_ratio, pair.prediction.model.outcome(pair.y, pair.predicted)
+    e = sigmoid(ratio.log_ratio + np.float32(ratio.log_prior))
+    extra = np.vstack([outcome.link, e])
+    extra = (extra - extra.mean(axis=1, keepdims=True)) / (extra.std(axis=1, keepdims=True) + 1e-3)
+    doubt = np.zeros(outcome.family.channels)
+    if (slopes := aligned_slopes(outcome.link, ratio, e, pair.labelled)).any():
+        per_slope = pair.noisiness.per_slope
+        doubt[: len(per_slope)] = np.abs(slopes[: len(per_slope)]) * per_slope
+    scan = pair.table.scan.joined(extra, scanned=False)
+    return ConceptTest(outcome, scan, pair.watched, e, sides, pair.table.caution, doubt)
 
 
 def _smallest_detectable(test: ConceptTest, size: Size, alpha: float) -> float:

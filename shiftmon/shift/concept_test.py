@@ -21,7 +21,7 @@ from shiftmon.shift.terms import Design, Factor, Term, design
 PRIOR_CONSTANT, PRIOR_LINK, PRIOR_DENSE = 0.19, 0.11, 0.04
 """With the priors in `scan`, these add up to 1."""
 NOMINEES = 16
-PAIRED_FOR_POOLING = 5
+PAIRED_FOR_POOLING = 8
 
 
 class Tested(NamedTuple):
@@ -46,6 +46,8 @@ class ConceptTest:
     e: Array
     sides: Sides
     caution: float
+    doubt: Array
+    """For each channel, the size of the move that the two models' errors might fake."""
 
     @property
     def z(self) -> Array:
@@ -115,9 +117,12 @@ class ConceptTest:
             own = np.flatnonzero(columns.channel == c)
             h = columns.values if len(own) == len(nominees) else columns.values[own]
             own_model = Residuals(raw[c], raw_curvature.variance[c])
-            parts.append(
-                score_test(h, Residuals(fitted.residual[c], variance[c]), self.e, self.sides, own_model)
-            )
+            scores = score_test(h, Residuals(fitted.residual[c], variance[c]), self.e, self.sides, own_model)
+            if self.doubt[c]:
+                scores = scores.doubted(
+                    self.doubt[c] * (np.abs(h) @ (self.sides.weight * self.gap**2 * variance[c]))
+                )
+            parts.append(scores)
             order.append(own)
         back = np.argsort(np.concatenate(order))
         scores = Scores(*(values[back] for values in joined(parts)))
@@ -137,7 +142,7 @@ class ConceptTest:
         standing = len(self.standing)
         chi2, free = glm.joint_chi2(scores.plain_total[:standing], matrix[:standing, :standing])
         inflation = max(float(np.quantile(self.inflation[:standing], 0.75)), 1.0)
-        dense = 1.0 if self.sides.blocks else chdtrc(free, chi2 / inflation)
+        dense = 1.0 if self.sides.blocks or self.doubt.any() else chdtrc(free, chi2 / inflation)
         return combined(np.append(scores.p_values, max(dense, SMALLEST_P)), priors)
 
     def evidence(self) -> Evidence:

@@ -49,13 +49,13 @@ class CrossFit:
                 eta[:, rows] += self.trees[k].predict(x[self.tree_features].T[rows])
         return eta
 
-    def noise(self, z: Array, x: Array) -> float:
-        """The variance of a fold's error in eta over these rows, judged by how the folds disagree.
+    def noise(self, z: Array, x: Array) -> Array:
+        """Channels × rows: the variance of a fold's error in eta, judged by how the folds disagree.
 
         Any two training sets share half of their rows, so the spread among the folds is half of it.
         """
-        etas = np.array([self.predict(z, x, np.full(z.shape[1], k))[0] for k in range(FOLDS)])
-        return 2 * float((etas - etas.mean(axis=1, keepdims=True)).var(axis=0, ddof=1).mean())
+        etas = np.array([self.predict(z, x, np.full(z.shape[1], k)) for k in range(FOLDS)])
+        return 2 * (etas - etas.mean(axis=2, keepdims=True)).var(axis=0, ddof=1)
 
 
 class OutOfFold(NamedTuple):

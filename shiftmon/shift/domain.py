@@ -28,6 +28,7 @@ class Ratio(NamedTuple):
     shortfall: float
     """Nats by which the classifier's own noise lowers that mean."""
     by_feature: Array
+    boosted: bool
 
     def overlap(self) -> Array:
         """Rows that the baseline has enough likes of: at least one for every 20 of the window's."""
@@ -44,9 +45,11 @@ def density_ratio(table: Table, sides: Sides, fold: Array) -> Ratio:
     log_ratio, error = _recalibrated(raw, sides, log_prior)
     contrast = weight * np.where(t, 1 / rows[1], -1 / rows[0]).astype(np.float32)
     # A log-ratio with an error of variance v reads v / 2 too low.
-    shortfall = fitted.noise(thin(table.scan.z[:, sides.split :], 1000), thin(table.sides[1], 1000)) / 2
+    shortfall = (
+        fitted.noise(thin(table.scan.z[:, sides.split :], 1000), thin(table.sides[1], 1000)).mean() / 2
+    )
     by_feature = contributions(fitted, out, table, contrast[None])
-    return Ratio(log_ratio, raw, log_prior, error, shortfall, by_feature)
+    return Ratio(log_ratio, raw, log_prior, error, float(shortfall), by_feature, bool(fitted.trees))
 
 
 def _recalibrated(raw: Array, sides: Sides, log_prior: float) -> tuple[Array, float]:

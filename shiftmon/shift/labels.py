@@ -26,6 +26,15 @@ class Outcome(NamedTuple):
     """Channels × rows: the prediction, as a direction along which the concept may move."""
 
 
+class Noisiness(NamedTuple):
+    """What the model's own error does to a measured shift."""
+
+    per_slope: Array
+    """For each channel, the move that the error fakes where logit e rises by 1 with the prediction."""
+    dilution: float
+    """How many times too small a move of the location reads, since the error passes for the label's noise."""
+
+
 @dataclass(frozen=True)
 class ClassModel:
     classes: int
@@ -83,8 +92,9 @@ class ClassModel:
         code = 1 if self.classes == 2 else channel
         return code, y == code
 
-    def dilution(self, z: Array, x: Array, prediction: Array) -> float:
-        return 1.0
+    def noisiness(self, z: Array, x: Array, prediction: Array) -> Noisiness:
+        variance = self.family.score(prediction[0], prediction)[1].variance
+        return Noisiness((self.fitted.noise(z, x) * variance).sum(axis=1) / variance.sum(axis=1), 1.0)
 
     def _calibrated(self, eta: Array) -> Array:
         centre = self.fitted.starts.mean(axis=0)[:, None]
@@ -157,11 +167,9 @@ class NumberModel:
     def observed(self, y: Array, channel: int) -> tuple[int | None, Array]:
         return None, y
 
-    def dilution(self, z: Array, x: Array, prediction: Array) -> float:
-        """How many times too small a move of the location reads, since the model's noise passes for the
-        label's. It is 1 / (1 − the model's share of the residual variance), and at most 1.5."""
-        residual_variance = np.pi / 2 * float((prediction[1] ** 2).mean())
-        return 1 / max(1 - self.location.noise(z, x) / residual_variance, 2 / 3)
+    def noisiness(self, z: Array, x: Array, prediction: Array) -> Noisiness:
+        error, residual = self.location.noise(z, x).mean(), np.pi / 2 * (prediction[1] ** 2).mean()
+        return Noisiness(np.array([error / np.sqrt(residual)]), 1 / max(float(1 - error / residual), 2 / 3))
 
 
 LabelModel = ClassModel | NumberModel

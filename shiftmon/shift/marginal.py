@@ -31,7 +31,7 @@ def estimate(
     return Estimate("ok", value, low, max(float(high), value), float(p_value), detected, bool(bound))
 
 
-def _means_differ(h: Array, e: Array, sides: Sides, along: Array | None = None) -> Scores:
+def means_differ(h: Array, e: Array, sides: Sides, along: Array | None = None) -> Scores:
     ones = np.ones_like(e)
     along = ones if along is None else along
     centred = h - (h @ sides.weight / sides.weight.sum())[:, None]
@@ -48,7 +48,7 @@ def _within(block: Array, z: Array) -> Array:
 
 def features_differ(scan: Scan, ratio: Ratio, e: Array, sides: Sides, along: Array | None = None) -> MeanTest:
     """Whether the classifier's score, or a column's mean or spread, differs between the sides beyond `e`."""
-    learnt = _means_differ(ratio.raw[None], e, sides)
+    learnt = means_differ(ratio.raw[None], e, sides)
     design_effect = float(learnt.variance[0] / learnt.independent[0])
     # Each fold's model was fitted on the rows that score the others, which doubles the variance at most.
     p_values, priors = [learnt._replace(variance=2 * learnt.variance).p_values], [np.array([0.5])]
@@ -61,7 +61,7 @@ def features_differ(scan: Scan, ratio: Ratio, e: Array, sides: Sides, along: Arr
         z = scan.z[start : start + 16]
         tests = [(z, None), (np.abs(_within(few[0], z) if few else z).clip(max=3), None)]
         for h, factor in tests if along is None else [*tests, (z, along)]:
-            p_values.append(_means_differ(h, e, sides, factor).p_values)
+            p_values.append(means_differ(h, e, sides, factor).p_values)
             priors.append(np.full(len(h), 0.5 / scan.searched / (2 if along is None else 3)))
     return MeanTest(combined(np.concatenate(p_values), np.concatenate(priors)), design_effect)
 
@@ -95,7 +95,7 @@ def label_shift(strata: Array, sides: Sides, alpha: float, matters: float) -> Es
     e = np.full(len(strata), rows[1] / rows.sum(), np.float32)
     design_effect, dof = 1.0, np.inf
     if sides.blocks or sides.sampled:
-        test = _means_differ(log_ratio.astype(np.float32)[strata][None], e, sides)
+        test = means_differ(log_ratio.astype(np.float32)[strata][None], e, sides)
         flat = (p * rows[1] + q * rows[0]) / rows.sum()
         plain = (flat @ log_ratio**2 - (flat @ log_ratio) ** 2) * rows.prod() / rows.sum()
         design_effect, dof = max(test.variance[0] / (plain + 1e-12), 1.0), test.degrees_of_freedom[0]

@@ -9,6 +9,7 @@ from shiftmon.shift.basis import Basis
 from shiftmon.shift.crossfit import Table
 from shiftmon.shift.dependence import TimeScale
 from shiftmon.shift.domain import Ratio, density_ratio
+from shiftmon.shift.labels import Noisiness
 from shiftmon.shift.prepared import Prediction, Prepared, filled_labels, table_of
 from shiftmon.shift.sample import Array, Sample, thin
 from shiftmon.shift.scores import Sides
@@ -66,10 +67,10 @@ class Pair:
         return self.prediction.model.predict(z, self.window.x, self.window_folds[0])
 
     @cached_property
-    def dilution(self) -> float:
+    def noisiness(self) -> Noisiness:
         x = thin(self.window.x, 600)
         z = self.prepared.basis.only(self.prediction.columns).encode(x)
-        return self.prediction.model.dilution(z, x, self._window_prediction)
+        return self.prediction.model.noisiness(z, x, thin(self._window_prediction, 600))
 
     @cached_property
     def predicted(self) -> Array:

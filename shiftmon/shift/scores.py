@@ -54,6 +54,13 @@ class Scores(NamedTuple):
     """The part of the variance that comes from the baseline's rows."""
     degrees_of_freedom: Array
 
+    def doubted(self, bias: Array) -> "Scores":
+        """With a possible bias counted as variance. All windows share it, as they do the baseline's error."""
+        variance = self.variance + bias**2
+        return self._replace(
+            variance=variance, baseline_share=1 - (1 - self.baseline_share) * self.variance / variance
+        )
+
     @property
     def p_values(self) -> Array:
         statistic = np.abs(self.total) / np.sqrt(self.variance)

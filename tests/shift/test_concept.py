@@ -148,3 +148,14 @@ def test_a_sample_that_keeps_rare_labels_is_unbiased_under_its_weights():
     found = decompose(drawn(random, 20_000, move=-3), window)
     assert found.concept.p_value > 0.01
     assert found.covariate.value == pytest.approx(0.32, abs=0.04)
+
+
+def test_rows_chosen_by_a_hard_score_of_the_label_are_no_concept_shift():
+    random, p_values = np.random.default_rng(11), []
+    for _ in range(6):
+        x = features(random, 6000)
+        score = np.sin(2 * x[:, :3]).sum(1) + np.sin(x[:, 3] + x[:, 4]) + x[:, 5] * (x[:, :2] > 0).all(1)
+        y, chosen = random.normal(score), random.random(6000) < expit(score)
+        found = decompose(sample(x[~chosen], y[~chosen]), sample(x[chosen], y[chosen]), classes=0)
+        p_values.append(found.concept.p_value)
+    assert sum(p <= 0.01 for p in p_values) <= 1
