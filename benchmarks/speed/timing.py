@@ -28,9 +28,9 @@ class Run(NamedTuple):
 
 
 def process(*command: object, cwd: object = None) -> Run:
-    """Started from a small helper process, since a child inherits its parent's peak memory."""
-    helper = [sys.executable, __file__, *map(str, command)]
-    output = subprocess.run(helper, stdout=subprocess.PIPE, text=True, cwd=cwd, check=True).stdout
+    """Started from a small process of its own, since a child inherits its parent's peak memory."""
+    launcher = [sys.executable, __file__, *map(str, command)]
+    output = subprocess.run(launcher, stdout=subprocess.PIPE, text=True, cwd=cwd, check=True).stdout
     printed, _, figures = output.rstrip().rpartition("\n")
     return Run(*map(float, figures.split()), printed)
 

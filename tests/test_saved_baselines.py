@@ -1,0 +1,31 @@
+"""Files that earlier releases wrote must keep opening. Never write them again: add files for a new format."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import shiftmon
+
+
+def table(task, seed, move=0.0, rows=700):
+    random = np.random.default_rng(seed)
+    size, kind = random.normal(size=rows).round(3), random.choice(list("abcd"), rows)
+    signal = 3 * np.sin(5 * size) + (kind == "a")
+    noisy = signal + move + random.normal(size=rows)
+    y, score = {
+        "binary": (noisy > 0, 1 / (1 + np.exp(-signal))),
+        "multiclass": (np.array(list("xyz"))[np.digitize(noisy, [-1, 1])], np.where(signal > 0, "z", "x")),
+        "continuous": (np.exp(noisy / 3), np.exp(signal / 3)),
+    }[task]
+    at = pd.Timestamp("2024-01-01") + pd.to_timedelta(30 * (seed + random.random(rows)), "D")
+    return pd.DataFrame({"size": size, "kind": kind, "y": y, "score": score, "at": at})
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "continuous"])
+def test_a_baseline_of_format_1_opens_and_measures(task):
+    baseline = shiftmon.Baseline.load(Path(__file__).with_name("saved") / f"format_1_{task}.npz")
+    calm, shocked = (baseline.compare(table(task, 1, move)) for move in (0, 2))
+    assert (calm.verdict, shocked.verdict) == ("stable", "concept_shift")
+    assert calm.performance["mae" if task == "continuous" else "accuracy"].estimated > 0
