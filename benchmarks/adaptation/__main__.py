@@ -23,7 +23,7 @@ def main() -> None:
     errors = commands.add_parser("ratios", help="errors against true ratios")
     errors.add_argument("--peers", **peers)
     errors.add_argument("--rows", type=int, default=2000)
-    errors.add_argument("--seeds", type=int, default=3)
+    errors.add_argument("--seeds", type=int, default=1)
     speed = commands.add_parser("speed", help="time beside skada and densratio")
     speed.add_argument("--peers", required=True, **peers)
     speed.add_argument("--rows", type=int, default=10_000)

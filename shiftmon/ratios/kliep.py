@@ -11,6 +11,7 @@ from shiftmon.ratios.tuning import folds, likelihood_loss
 
 _TUNING_ROWS = 2000
 _TUNING_TOLERANCE = 1e-2
+_CLEARLY_WORSE = 0.1
 
 
 class KLIEP(RatioEstimator):
@@ -47,18 +48,23 @@ class KLIEP(RatioEstimator):
 
     def _fit(self, baseline: Array, window: Array, rng: RandomState) -> None:
         centres, window = split_centres(window, self.n_centres)
-        self.basis_ = min(
-            (Bumps(centres, sigma) for sigma in bandwidths(self.sigma, baseline, window)),
-            key=lambda basis: self._held_out_loss(
-                basis(baseline[:_TUNING_ROWS]), basis(window[:_TUNING_ROWS])
-            ),
-        )
+        self.basis_ = self._tune(centres, baseline[:_TUNING_ROWS], window[:_TUNING_ROWS])
         self.sigma_ = float(self.basis_.sigma)
         mass, at_window = first_moment(self.basis_, baseline), in_batches(self.basis_, window)
         self.coef_, self.converged_ = self._solve(mass, at_window, self.tol)
 
     def _ratio(self, x: Array) -> Array:
         return self.basis_(x) @ self.coef_
+
+    def _tune(self, centres: Array, baseline: Array, window: Array) -> Bumps:
+        """Narrow the kernels until the loss clearly rises: narrower ones only overfit more, and are slow."""
+        losses: dict[float, float] = {}
+        for sigma in bandwidths(self.sigma, baseline, window):
+            basis = Bumps(centres, sigma)
+            losses[sigma] = self._held_out_loss(basis(baseline), basis(window))
+            if losses[sigma] > min(losses.values()) + _CLEARLY_WORSE:
+                break
+        return Bumps(centres, min(losses, key=losses.__getitem__))
 
     def _held_out_loss(self, at_baseline: Array, at_window: Array) -> float:
         loss = 0.0
