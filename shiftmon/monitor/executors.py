@@ -172,7 +172,7 @@ class DaskWorkers(Workers):
         try:
             from distributed import Client
         except ImportError:
-            raise ConfigError("the dask setting needs Dask; pip install 'shiftmon[dask]'") from None
+            raise ConfigError("the dask setting needs Dask; install shiftmon with its `dask` extra") from None
         self._connect = lambda: Client(address, timeout=10, set_as_default=False)
         self._lock = threading.Lock()
         self._client: Any = None

@@ -75,7 +75,7 @@ def _can_listen(host: str, port: int) -> str:
 
 def _reachable(address: str) -> str:
     if find_spec("distributed") is None:
-        raise ConfigError("a cluster needs an extra; run `pip install 'shiftmon[dask]'`")
+        raise ConfigError("a cluster needs Dask; install shiftmon with its `dask` extra")
     try:
         parts = urlsplit(address)
         socket.create_connection((parts.hostname, parts.port or 8786), timeout=10).close()

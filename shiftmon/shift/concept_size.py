@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from shiftmon.shift import glm
 from shiftmon.shift.concept_test import ConceptTest
@@ -12,6 +13,7 @@ from shiftmon.shift.scan import Nominee
 from shiftmon.shift.terms import Design, Term, design, stack
 
 MOST_TERMS = 80
+MOST_FOR_A_ROW = 3.0
 DOUBT = 25.0
 UNSEEN_CHI2, UNSEEN_SHARE = 4.0, 0.15
 """What the upper end of the interval allows for shapes that the terms miss."""
@@ -44,23 +46,32 @@ class Size(NamedTuple):
 
 
 def concept_size(test: ConceptTest) -> Size:
-    nominees, _, scores, matrix = test.tested
-    penalty = np.array([nominee.penalty for nominee in nominees])
-    # The best term always enters, or a shift just short of the bar would read as none.
-    first = int(np.argmax(scores.total**2 / scores.variance - penalty))
-    order = [first, *(i for i in range(len(nominees)) if i != first)]
+    nominees, _, scores, matrix, _ = test.tested
+    first, chi2 = _strongest(test)
+    order = [*first, *(i for i in range(len(nominees)) if i not in first)]
+    bars = (np.array([nominee.penalty for nominee in nominees]) * test.inflation)[order]
     matrix = glm.regularised(matrix)[np.ix_(order, order)]
-    bars = (penalty * test.inflation)[order]
-    more = glm.select(scores.plain_total[order], matrix, bars, 1, MOST_TERMS)
-    picked = [order[i] for i in (0, *more.chosen)]
-    chi2 = scores.plain_total[first] ** 2 / scores.variance[first] + sum(
-        more.gains / test.inflation[picked[1:]]
-    )
+    more = glm.select(scores.plain_total[order], matrix, bars, len(first), MOST_TERMS)
+    picked = [*first, *(order[i] for i in more.chosen)]
+    chi2 += sum(more.gains / test.inflation[picked[len(first) :]])
     movement = _fit_movement(test, [nominees[i].term for i in picked])
     if test.p_value < 1e-4:
         movement, gain = _refined(test, movement)
         chi2 += gain
     return _measure(test, movement, max(float(chi2), 1e-6))
+
+
+def _strongest(test: ConceptTest) -> tuple[list[int], float]:
+    """The best term or bundle, and its χ². It always enters, or a shift just short of the bar would read 0."""
+    nominees, _, scores, _, bundles = test.tested
+    strength = scores.total**2 / scores.variance - [nominee.penalty for nominee in nominees]
+    best = int(strength.argmax())
+    terms, chi2, lead = [best], scores.plain_total[best] ** 2 / scores.variance[best], strength[best]
+    for bundle in bundles[1:]:
+        joint, p_value = test.joint(bundle)
+        if (evidence := ndtri(p_value / 2) ** 2 + 2 * np.log(bundle.prior)) > max(lead, 0):
+            terms, chi2, lead = bundle.terms, joint, evidence
+    return terms, float(chi2)
 
 
 def _fit_movement(test: ConceptTest, terms: Sequence[Term]) -> Movement:
@@ -101,9 +112,11 @@ def _measure(test: ConceptTest, movement: Movement, chi2: float) -> Size:
     window = slice(sides.split, None)
     weight = sides.weight[window] / sides.weight[window].sum()
     tau, in_window = movement.tau[:, window], movement.fit.eta[:, window].astype(float)
-    fitted = max(float(family.divergence(in_window, in_window - tau) @ weight), 0.0)
+    nats = family.divergence(in_window, in_window - tau)
+    # A term can run wild on a few rows that the baseline has nothing like.
+    fitted = max(float(np.minimum(nats, max(np.quantile(nats, 0.99), MOST_FOR_A_ROW)) @ weight), 0.0)
     unit = float(test.null.fit.curvature.variance[0, window] @ weight / test.tested.scores.information[0] / 2)
-    each = max(fitted / max(chi2, 1), unit * test.inflation[0] / 2)
+    each = max(fitted / max(chi2, 1), unit * max(test.inflation[0] / 2, 1))
 
     # What is spread too thinly for any one term to enter.
     typical = max(float(np.median(test.inflation)), 1.0)
@@ -117,8 +130,11 @@ def _measure(test: ConceptTest, movement: Movement, chi2: float) -> Size:
     # The best of many directions looks strong by luck, so a size counts as far as the test believes in it.
     value = (main + credible_thin) / (1 + DOUBT * test.p_value)
     reach = 1.96 * np.sqrt(each)
-    low = max(np.sqrt(max(value - 2 * (known - 1) * each, 0)) - reach, 0) ** 2
-    high = (np.sqrt(main * (1 + UNSEEN_SHARE) + thin + UNSEEN_CHI2 * each) + reach) ** 2
+    low = max(np.sqrt(max(value - 2 * np.sqrt(2 * (known - 1)) * each, 0)) - reach, 0) ** 2
+    high = (
+        np.sqrt(main * (1 + UNSEEN_SHARE) + thin + UNSEEN_CHI2 * (each + unit * np.sqrt(family.scanned)))
+        + reach
+    ) ** 2
     return Size(
         value, float(low), float(high), unit * test.inflation[0], movement, _by_term(test, movement, weight)
     )

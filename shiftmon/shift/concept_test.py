@@ -24,12 +24,21 @@ NOMINEES = 16
 PAIRED_FOR_POOLING = 8
 
 
+class Bundle(NamedTuple):
+    """Terms that are tested jointly, since a shift that is spread thinly over them shows in none alone."""
+
+    terms: list[int]
+    prior: float
+
+
 class Tested(NamedTuple):
     nominees: list[Nominee]
     design: Design
     scores: Scores
     matrix: Array
     """The covariance of the scores, for independent rows."""
+    bundles: list[Bundle]
+    """The standing directions and then, for many classes, single directions in every class."""
 
 
 @dataclass(frozen=True)
@@ -93,11 +102,12 @@ class ConceptTest:
         pairs = combinations_with_replacement(sorted(line.term.factors[0] for line in lines), 2)
         return [*self.standing, *(Nominee(Term(0, pair), 0.0, prior) for pair in pairs)]
 
+    def _screened(self, fitted: glm.Fit) -> tuple[Array, Array]:
+        scanned, weighted = slice(self.outcome.family.scanned), self.sides.weight * self.gap
+        return fitted.residual[scanned] * weighted, fitted.curvature.variance[scanned] * (weighted * self.gap)
+
     def nominate(self, fitted: glm.Fit) -> list[Nominee]:
-        family = self.outcome.family
-        weighted = self.sides.weight * self.gap
-        score = fitted.residual[: family.scanned] * weighted
-        variance = fitted.curvature.variance[: family.scanned] * (weighted * self.gap)
+        family, (score, variance) = self.outcome.family, self._screened(fitted)
         found = [
             *self.scan.lines(score, variance, NOMINEES),
             *self.scan.curves(score, variance, NOMINEES // 3),
@@ -108,8 +118,15 @@ class ConceptTest:
 
     @cached_property
     def tested(self) -> Tested:
-        fitted = self.null.fit
+        fitted, family = self.null.fit, self.outcome.family
         nominees = [*self.pooled, *self.nominate(fitted)]
+        bundles = [Bundle(list(range(len(self.standing))), PRIOR_DENSE)]
+        if family.scanned > 2:
+            bundles.append(Bundle(list(range(family.scanned)), PRIOR_CONSTANT / 2))
+            bundles.append(Bundle(list(range(family.scanned, 2 * family.scanned)), PRIOR_LINK / 2))
+            for factors, prior in self.scan.shared(*self._screened(fitted)):
+                bundles.append(Bundle(list(range(len(nominees), len(nominees) + family.scanned)), prior / 2))
+                nominees += [Nominee(Term(c, factors), 0.0, 1e-9) for c in range(family.scanned)]
         columns = design([nominee.term for nominee in nominees], self.z)
         raw, raw_curvature = self.outcome.family.score(self.outcome.y, self.outcome.offset)
         variance, parts, order = fitted.curvature.variance, [], []
@@ -127,23 +144,28 @@ class ConceptTest:
         back = np.argsort(np.concatenate(order))
         scores = Scores(*(values[back] for values in joined(parts)))
         matrix = glm.information(columns, fitted.curvature, self.sides.weight * self.gap**2)
-        return Tested(nominees, columns, scores, matrix)
+        return Tested(nominees, columns, scores, matrix, bundles)
 
     @cached_property
     def inflation(self) -> Array:
         """For each direction, its variance over that of independent rows under the model."""
         return self.tested.scores.variance / self.tested.scores.information
 
+    def joint(self, bundle: Bundle) -> tuple[float, float]:
+        """The χ² of a bundle's terms together, and its p-value."""
+        scores, terms = self.tested.scores, bundle.terms
+        chi2, free = glm.joint_chi2(scores.plain_total[terms], self.tested.matrix[np.ix_(terms, terms)])
+        chi2 /= max(float(np.quantile(self.inflation[terms], 0.75)), 1.0)
+        # Blocks and doubt are correlated across directions in ways that the matrix does not know.
+        if self.sides.blocks or self.doubt.any():
+            return chi2, 1.0
+        return chi2, max(float(chdtrc(free, chi2)), SMALLEST_P)
+
     @cached_property
     def p_value(self) -> float:
-        nominees, _, scores, matrix = self.tested
-        priors = np.array([nominee.prior for nominee in nominees] + [PRIOR_DENSE])
-        # A shift that is spread thinly over many directions shows only in their joint χ².
-        standing = len(self.standing)
-        chi2, free = glm.joint_chi2(scores.plain_total[:standing], matrix[:standing, :standing])
-        inflation = max(float(np.quantile(self.inflation[:standing], 0.75)), 1.0)
-        dense = 1.0 if self.sides.blocks or self.doubt.any() else chdtrc(free, chi2 / inflation)
-        return combined(np.append(scores.p_values, max(dense, SMALLEST_P)), priors)
+        nominees, _, scores, _, bundles = self.tested
+        priors = np.array([candidate.prior for candidate in nominees] + [bundle.prior for bundle in bundles])
+        return combined(np.append(scores.p_values, [self.joint(bundle)[1] for bundle in bundles]), priors)
 
     def evidence(self) -> Evidence:
         count = len(self.pooled)

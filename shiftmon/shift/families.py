@@ -105,7 +105,8 @@ class Multinomial:
 
     @property
     def emphasis(self) -> tuple[float, ...]:
-        return (1 / self.channels,) * self.channels
+        # The other half goes to directions in which many classes move at once.
+        return (0.5 / self.channels,) * self.channels
 
     def score(self, y: Array, eta: Array) -> tuple[Array, Curvature]:
         p = np.exp(np.maximum(eta - eta.max(axis=0), -30))

@@ -5,16 +5,17 @@ directions, so that a later test can pay for the search.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 
 from shiftmon.shift.glm import weighted_gram
 from shiftmon.shift.sample import Array, thin
-from shiftmon.shift.terms import Factor, Term
+from shiftmon.shift.terms import Factor, Term, design
 
 PRIOR_LINES, PRIOR_STEPS, PRIOR_PAIRS, PRIOR_BOXES = 0.25, 0.14, 0.24, 0.03
 KNOTS = (0.1, 0.25, 0.5, 0.75, 0.9)
+SIDES: Final = ("above", "below")
 PAIRED_COLUMNS = 80
 STEPPED_COLUMNS = 6
 VARIANCE_ROWS = 2000
@@ -91,6 +92,37 @@ class Scan:
             found += self._boxes(stepped, int(c), score, variance, most)
         return found
 
+    def shared(self, score: Array, variance: Array) -> list[tuple[tuple[Factor, ...], float]]:
+        """The line, the pair and the step that are best for all channels together, each with its prior."""
+        if not len(self.z):
+            return []
+        lines, centres = self._line_chi2(score, variance)
+        lines, centres = lines.sum(axis=1), centres.mean(axis=1)
+        ranked = np.argsort(-lines)
+        paired = np.sort(ranked[: PAIRED_COLUMNS // 2])
+        pairs = sum(
+            self._pair_chi2(paired, centres[paired], *one) for one in zip(score, variance, strict=True)
+        )
+        pair = paired[list(np.unravel_index(np.argmax(pairs), (len(paired),) * 2))]
+        cuts = [
+            Factor(int(j), side, k)
+            for j in ranked[:STEPPED_COLUMNS]
+            for k in self.knots(int(j))
+            for side in SIDES
+        ]
+        steps = design([Term(0, (cut,)) for cut in cuts], self.z).values
+        chi2 = ((steps @ score.T) ** 2 / (steps @ variance.T + 1)).sum(axis=1)
+        line, first, second = (Factor(int(j), "line", float(centres[j])) for j in (ranked[0], *pair))
+        return [
+            ((line,), PRIOR_LINES / self.searched),
+            ((first, second), self.pair_prior),
+            ((cuts[chi2.argmax()],), PRIOR_STEPS / self._halves),
+        ]
+
+    @property
+    def _halves(self) -> int:
+        return 2 * (len(KNOTS) * (self.searched - self.flags) + self.flags)
+
     def _thinned(self, variance: Array) -> Array:
         few = thin(variance, VARIANCE_ROWS) + 1e-12
         return few * (variance.sum(axis=-1, keepdims=True) / few.sum(axis=-1, keepdims=True)) + 1e-12
@@ -118,7 +150,7 @@ class Scan:
         sums = box_sums(_above(self.z, stepped, knots), score[c])
         few = self._thinned(variance[c])
         chi2 = sums**2 / (box_sums(_above(self._few, stepped, knots), few) + 5e-3 * few.sum())
-        halves = 2 * (len(KNOTS) * (self.searched - self.flags) + self.flags)
+        halves = self._halves
         for (i,) in largest(np.diag(chi2), most):
             yield Nominee(Term(c, (sides[i],)), chi2[i, i], PRIOR_STEPS / halves / len(score))
         for i, j in largest(np.triu(chi2, 1), most):

@@ -53,7 +53,7 @@ def _client(source: SourceConfig) -> Iterator[Any]:
         from botocore.exceptions import BotoCoreError
         from s3fs import S3FileSystem
     except ImportError:
-        raise ConfigError("reading s3:// needs an extra; run `pip install 'shiftmon[s3]'`") from None
+        raise ConfigError("reading s3:// needs s3fs; install shiftmon with its `s3` extra") from None
     settings = source.s3
     client = S3FileSystem(
         endpoint_url=settings.endpoint_url,
