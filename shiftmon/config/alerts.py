@@ -30,7 +30,7 @@ class ChannelSettings(Section):
     apprise: SecretStr | None = None
     min_severity: Severity = "critical"
     timeout_seconds: float = Field(default=10.0, gt=0, le=300)
-    headers: dict[str, SecretStr] = {}
+    headers: dict[str, SecretStr] = Field(default_factory=dict)
 
     @property
     def kind(self) -> ChannelKind:

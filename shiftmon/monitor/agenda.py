@@ -36,7 +36,8 @@ class Agenda:
         self._settings = settings_digest(monitor)
 
         live = executor.submit(live_span, monitor, state_dir).result()
-        self._live_first, live_last = (live[0], live[1]) if live else (None, None)
+        self._live_first: datetime | None = live[0] if live else None
+        live_last = live[1] if live else None
         self._fixed = None if moves(monitor) else self._announced(self._shelf.fixed(now))
         self.start = journal.progress.settled or self._first_start()
         entries = self._book.entries(self.start) if self.start else []

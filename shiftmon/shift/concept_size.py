@@ -62,7 +62,7 @@ def concept_size(test: ConceptTest) -> Size:
 
 
 def _strongest(test: ConceptTest) -> tuple[list[int], float]:
-    """The best term or bundle, and its χ². It always enters, or a shift just short of the bar would read 0."""
+    """The best term or bundle, and its χ². It always enters, or a shift just under the bar would read 0."""
     nominees, _, scores, _, bundles = test.tested
     strength = scores.total**2 / scores.variance - [nominee.penalty for nominee in nominees]
     best = int(strength.argmax())

@@ -68,8 +68,8 @@ def open_database(source: SourceConfig, roles: Roles) -> Iterator["Database"]:
         with _engine(source).connect() as connection:
             yield Database(connection.execution_options(postgresql_readonly=True), source, roles)
     except ImportError as error:
-        extra = "'shiftmon[postgres]'" if error.name == "psycopg" else error.name
-        raise DataError(f"{source.describe()}: the driver is missing; run `pip install {extra}`") from None
+        extra = "shiftmon with its `postgres` extra" if error.name == "psycopg" else error.name
+        raise DataError(f"{source.describe()}: the driver is missing; install {extra}") from None
     except sa.exc.SQLAlchemyError as error:
         # SQLAlchemy's own text adds the statement and its parameters.
         reason = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
