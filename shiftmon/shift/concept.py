@@ -81,7 +81,7 @@ def concept_shift(pair: Pair, prediction: Prediction, thresholds: Thresholds) ->
 
 
 def _test(pair: Pair, sides: Sides) -> ConceptTest:
-    ratio, outcome = pair.labelled_ratio, pair.prediction.model.outcome(pair.y, pair.predicted)
+    ratio, outcome = pair.labelled_ratio, pair.outcome
     e = sigmoid(ratio.log_ratio + np.float32(ratio.log_prior))
     extra = np.vstack([outcome.link, e])
     extra = (extra - extra.mean(axis=1, keepdims=True)) / (extra.std(axis=1, keepdims=True) + 1e-3)
@@ -89,7 +89,8 @@ def _test(pair: Pair, sides: Sides) -> ConceptTest:
     if (slopes := aligned_slopes(outcome.link, ratio, e, pair.labelled)).any():
         per_slope = pair.noisiness.per_slope
         doubt[: len(per_slope)] = np.abs(slopes[: len(per_slope)]) * per_slope
-    scan = pair.table.scan.joined(extra, scanned=False)
+    scan = pair.table.scan
+    scan.columns[len(scan.z) :] = extra
     return ConceptTest(outcome, scan, pair.watched, e, sides, pair.table.caution, doubt)
 
 

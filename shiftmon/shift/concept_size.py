@@ -13,6 +13,7 @@ from shiftmon.shift.scan import Nominee
 from shiftmon.shift.terms import Design, Term, design, stack
 
 MOST_TERMS = 80
+SECOND_LOOK_ROWS = 20_000
 MOST_FOR_A_ROW = 3.0
 DOUBT = 25.0
 UNSEEN_CHI2, UNSEEN_SHARE = 4.0, 0.15
@@ -95,7 +96,7 @@ def _leftover(test: ConceptTest, movement: Movement, nominees: Sequence[Nominee]
 
 def _refined(test: ConceptTest, movement: Movement) -> tuple[Movement, float]:
     """Look again once the main terms are in: a strong shift hides its finer parts from the first screen."""
-    nominees = [*test.standing, *test.nominate(movement.fit)]
+    nominees = [*test.standing, *test.nominate(movement.fit, SECOND_LOOK_ROWS)]
     known = len(movement.terms)
     penalty = np.array([0.0] * known + [nominee.penalty for nominee in nominees])
     slope, matrix = _leftover(test, movement, nominees)
@@ -114,7 +115,13 @@ def _measure(test: ConceptTest, movement: Movement, chi2: float) -> Size:
     tau, in_window = movement.tau[:, window], movement.fit.eta[:, window].astype(float)
     nats = family.divergence(in_window, in_window - tau)
     # A term can run wild on a few rows that the baseline has nothing like.
-    fitted = max(float(np.minimum(nats, max(np.quantile(nats, 0.99), MOST_FOR_A_ROW)) @ weight), 0.0)
+    fitted = max(
+        float(
+            np.minimum(nats, max(np.quantile(nats, np.clip(1 - 40 / len(nats), 0.5, 0.99)), MOST_FOR_A_ROW))
+            @ weight
+        ),
+        0.0,
+    )
     unit = float(test.null.fit.curvature.variance[0, window] @ weight / test.tested.scores.information[0] / 2)
     each = max(fitted / max(chi2, 1), unit * max(test.inflation[0] / 2, 1))
 

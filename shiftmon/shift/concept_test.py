@@ -15,7 +15,7 @@ from shiftmon.shift.labels import Outcome
 from shiftmon.shift.sample import Array
 from shiftmon.shift.scan import PRIOR_LINES, Nominee, Scan, best
 from shiftmon.shift.scores import SMALLEST_P, Residuals, Scores, Sides, combined, joined, score_test
-from shiftmon.shift.sparse import Grower, Growth
+from shiftmon.shift.sparse import Grower, Growth, telling_rows
 from shiftmon.shift.terms import Design, Factor, Term, design
 
 PRIOR_CONSTANT, PRIOR_LINK, PRIOR_DENSE = 0.19, 0.11, 0.04
@@ -106,11 +106,14 @@ class ConceptTest:
         scanned, weighted = slice(self.outcome.family.scanned), self.sides.weight * self.gap
         return fitted.residual[scanned] * weighted, fitted.curvature.variance[scanned] * (weighted * self.gap)
 
-    def nominate(self, fitted: glm.Fit) -> list[Nominee]:
-        family, (score, variance) = self.outcome.family, self._screened(fitted)
+    def nominate(self, fitted: glm.Fit, most_rows: int | None = None) -> list[Nominee]:
+        family, scan, (score, variance) = self.outcome.family, self.scan, self._screened(fitted)
+        if most_rows and len(self.e) > most_rows:
+            rows, weight = telling_rows(score, (self.sides.weight > 0).astype(np.float32), most_rows)
+            scan, score, variance = scan.take(rows), score[:, rows] * weight, variance[:, rows] * weight**2
         found = [
-            *self.scan.lines(score, variance, NOMINEES),
-            *self.scan.curves(score, variance, NOMINEES // 3),
+            *scan.lines(score, variance, NOMINEES),
+            *scan.curves(score, variance, NOMINEES // 3),
         ]
         found = [n._replace(prior=n.prior * family.scanned * family.emphasis[n.term.channel]) for n in found]
         known = {nominee.term.outline for nominee in self.pooled}

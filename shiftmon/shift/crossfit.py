@@ -82,10 +82,14 @@ def cross_fit(
     held_out = [fold == k for k in range(FOLDS)]
     starts = np.array([family.start(y, weight * ~rows) for rows in held_out], np.float32)
     constants = [Term(channel) for channel in range(family.channels)]
-    growths = [
-        Grower(family, y, weight * ~rows, start[:, None], table.scan, table.caution).grow(constants, rounds=2)
+    first, *others = (
+        Grower(family, y, weight * ~rows, start[:, None], table.scan, table.caution)
         for rows, start in zip(held_out, starts, strict=True)
-    ]
+    )
+    # Searching for curves costs the most, so the other folds choose among the first one's, on their own rows.
+    growths = [first.grow(constants, rounds=2)]
+    curves = [term for term in growths[0].terms if not term.is_linear]
+    growths += [grower.grow(constants, rounds=0, curves=curves) for grower in others]
     etas = [growth.fit.eta for growth in growths]
     start = starts.T[:, fold]
     out = OutOfFold(

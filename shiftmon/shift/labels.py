@@ -129,7 +129,7 @@ class NumberModel:
         centre = out.eta
         miss = np.abs(u - centre[0])
         miss = miss.clip(0, np.quantile(miss[known], 0.99)) + 1e-3 * miss[known].mean() + 1e-5
-        wider = table._replace(scan=table.scan.joined(centre, scanned=True))
+        wider = table._replace(scan=table.scan.joined(centre))
         spread, log_spread = cross_fit(LogMean(), miss, weight, wider, fold, None)
         limits = np.quantile(log_spread.eta[0, known], [0.01, 0.99]).astype(np.float32)
         prediction = np.vstack([centre, np.exp(log_spread.eta.clip(*limits))])

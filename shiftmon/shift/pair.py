@@ -9,7 +9,7 @@ from shiftmon.shift.basis import Basis
 from shiftmon.shift.crossfit import Table
 from shiftmon.shift.dependence import TimeScale
 from shiftmon.shift.domain import Ratio, density_ratio
-from shiftmon.shift.labels import Noisiness
+from shiftmon.shift.labels import Noisiness, Outcome
 from shiftmon.shift.prepared import Prediction, Prepared, filled_labels, table_of
 from shiftmon.shift.sample import Array, Sample, thin
 from shiftmon.shift.scores import Sides
@@ -77,6 +77,10 @@ class Pair:
         return np.hstack([self.prediction.out_of_fold, self._window_prediction])
 
     @cached_property
+    def outcome(self) -> Outcome:
+        return self.prediction.model.outcome(self.y, self.predicted)
+
+    @cached_property
     def expected(self) -> Array:
         """For the window's rows alone."""
         return self.prediction.model.expected(self._window_prediction)
@@ -90,7 +94,7 @@ class Pair:
         scores = self.sides.t[None]
         watched: tuple[int, ...] = ()
         if self.prepared.prediction is not None and len(self._basis) > MOST_COLUMNS:
-            family, y, offset, _ = self.prediction.model.outcome(self.y, self.predicted)
+            family, y, offset, _ = self.outcome
             residual = family.score(y, offset)[0][: min(family.scanned, 4)] * self.labelled.weight
             scores = np.vstack([scores, residual * (scores - scores.mean())])
             watched = self.prediction.watched
@@ -98,7 +102,11 @@ class Pair:
 
     @cached_property
     def table(self) -> Table:
-        table = table_of(self._basis, self._columns, self.prepared.levels, *(s.x for s in self.samples))
+        """Its spare columns are for the concept test to fill, which saves a copy of them all."""
+        spare = len(self.outcome.link) + 1 if self.prepared.prediction else 0
+        table = table_of(
+            self._basis, self._columns, self.prepared.levels, *(s.x for s in self.samples), spare=spare
+        )
         return table._replace(caution=self.prepared.dependence.caution(table.scan.z, *self.samples))
 
     @cached_property

@@ -71,9 +71,11 @@ def prepare(sample: Sample, levels: Array, classes: int | None, seed: int) -> Pr
     return Prepared(sample, levels, basis, replace(dependence, residuals=residuals), fold, prediction)
 
 
-def table_of(basis: Basis, columns: Array, levels: Array, *sides: Array) -> Table:
+def table_of(basis: Basis, columns: Array, levels: Array, *sides: Array, spare: int = 0) -> Table:
     kept = basis.only(columns)
-    return Table(sides, levels, Scan(kept.encode(*sides), len(basis), basis.flags), kept.features)
+    return Table(
+        sides, levels, Scan(kept.encode(*sides, spare=spare), len(basis), basis.flags, spare), kept.features
+    )
 
 
 def _label_scores(y: Array, classes: int | None) -> Array:

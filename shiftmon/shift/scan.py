@@ -47,11 +47,8 @@ class Scan:
     def pair_prior(self) -> float:
         return PRIOR_PAIRS / (self.searched * (self.searched + 1) / 2)
 
-    def joined(self, more: Array, *, scanned: bool) -> "Scan":
-        count = len(more)
-        return Scan(
-            np.vstack([self.z, more]), self.searched + count * scanned, self.flags, count * (not scanned)
-        )
+    def joined(self, more: Array) -> "Scan":
+        return Scan(np.vstack([self.z, more]), self.searched + len(more), self.flags)
 
     def take(self, rows: Array) -> "Scan":
         return Scan(self.columns.take(rows, axis=1), self.searched, self.flags, self.spare)
@@ -73,12 +70,13 @@ class Scan:
         ]
 
     def curves(self, score: Array, variance: Array, most: int, focus: Sequence[int] = ()) -> list[Nominee]:
-        """The best pairs, steps and boxes, in the two channels that look most promising."""
+        """The best pairs, steps and boxes, in the first channel and in a few that look promising."""
         if not len(self.z):
             return []
         chi2, centres = self._line_chi2(score, variance)
         found: list[Nominee] = []
-        for c in np.argsort(-chi2.max(axis=0))[: 2 if len(score) < 4 else 4]:
+        promise = chi2.max(axis=0)
+        for c in dict.fromkeys([0, *(c for c in np.argsort(-promise)[:3].tolist() if promise[c] > 12)]):
             rank = chi2[:, c].copy()
             rank[list(focus)] += 4
             paired = np.sort(np.argsort(-rank)[:PAIRED_COLUMNS])

@@ -16,6 +16,8 @@ MOST_LINES = 256
 MOST_LATE_LINES = 64
 MOST_CURVES = 24
 SEARCHED_ROWS = 10_000
+PRIOR_KNOWN = PRIOR_STEPS / 40
+"""Of a curve that is offered without a search."""
 LENIENCE = 3.0
 """A model loses less by a needless term than a test does, so its bar in χ² is this much lower."""
 
@@ -71,30 +73,31 @@ class Grower:
     caution: float
     """Multiplies the evidence that a term needs, where rows are worth less than independent ones."""
 
-    def grow(self, terms: Sequence[Term], rounds: int) -> Growth:
-        """From `terms`, add lines, then curves and more lines until a round finds nothing.
+    def grow(self, terms: Sequence[Term], rounds: int, curves: Sequence[Term] = ()) -> Growth:
+        """From `terms`, add lines and any of `curves` that help, then search for more curves for `rounds`.
 
-        On a large table the search uses some of the rows. All of them then fit what it found, and add lines.
+        The search uses only the rows in use, and on a large table some of them. All then fit what it found.
         """
-        most = enough(SEARCHED_ROWS, self.weight)
-        if np.count_nonzero(self.weight) <= most:
-            return self._search(terms, rounds)
+        most, used = enough(SEARCHED_ROWS, self.weight), np.count_nonzero(self.weight)
+        if 0.9 * len(self.y) < used <= most:
+            return self._search(terms, rounds, curves)
         offset = np.broadcast_to(self.offset, (self.family.channels, len(self.y)))
         rows, weight = telling_rows(self.family.score(self.y, offset)[0], self.weight, most)
         few = Grower(self.family, self.y[rows], weight, offset[:, rows], self.scan.take(rows), self.caution)
-        found = few._search(terms, rounds)
+        found = few._search(terms, rounds, curves)
         growth = self._begin(found.terms, found.fit.coefficients)
-        return self._extend(growth, self._lines(growth, bar=6)[:MOST_LATE_LINES])
+        return growth if used <= most else self._extend(growth, self._lines(growth, bar=6)[:MOST_LATE_LINES])
 
-    def _search(self, terms: Sequence[Term], rounds: int) -> Growth:
+    def _search(self, terms: Sequence[Term], rounds: int, curves: Sequence[Term]) -> Growth:
         growth = self._begin(terms)
-        growth = self._extend(growth, self._lines(growth, bar=0.5))
+        offered = [Nominee(term, 0.0, PRIOR_KNOWN) for term in curves]
+        growth = self._extend(growth, [*self._lines(growth, bar=0.5), *offered])
         for _ in range(rounds):
             before = len(growth.terms)
             growth = self._extend(growth, [*self._lines(growth, bar=1.5), *self._curves(growth)])
             if all(term.is_linear for term in growth.terms[before:]):
                 break
-        return growth
+        return growth if rounds else self._extend(growth, [*self._lines(growth, bar=3), *offered])
 
     def _begin(self, terms: Sequence[Term], start: Array | None = None) -> Growth:
         columns = design(terms, self.scan.columns)
@@ -113,7 +116,7 @@ class Grower:
         found = [n._replace(chi2=n.chi2 / scale) for n in found if n.chi2 > 0.4 * n.penalty * scale]
         # A bend is nearly collinear with its line, so no screen ranks it well: offer those of the main terms.
         bends = [
-            Nominee(Term(channel, (Factor(column, "hinge", knot),)), 0.0, PRIOR_STEPS / 40)
+            Nominee(Term(channel, (Factor(column, "hinge", knot),)), 0.0, PRIOR_KNOWN)
             for channel, column in used[:4]
             for knot in self.scan.knots(column)
         ]
