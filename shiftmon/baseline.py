@@ -10,6 +10,7 @@ from typing import IO, Any, Literal, get_args
 
 import numpy as np
 from pydantic import TypeAdapter
+from threadpoolctl import ThreadpoolController
 
 from shiftmon import storage
 from shiftmon.columns.encoder import Encoder
@@ -28,6 +29,9 @@ __all__ = ["Baseline", "compare", "unmeasured"]
 
 Labels = Literal["complete", "incomplete", "immature"]
 
+# More threads gain little on these matrices, stall on a busy machine, and change a result's last digits.
+_on_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
+
 
 def compare(baseline: Any, window: Any, **options: Any) -> Result:
     """How `window` differs from `baseline`. Each is a pandas, Polars or Arrow table.
@@ -40,6 +44,7 @@ def compare(baseline: Any, window: Any, **options: Any) -> Result:
 class Baseline:
     """A baseline that is prepared once and compared with many windows. It takes the options of `compare`."""
 
+    @_on_one_thread
     def __init__(self, frame: Any, *, sampling: Sampling | None = None, **options: Any) -> None:
         self.encoder, encoded = Encoder.fit(frame, Options.of(**options), sampling)
         self.order = encoded.order
@@ -50,6 +55,7 @@ class Baseline:
         self._deployed = Deployed.fit(self.encoder, encoded, self.reference)
         self._tops = [self._fit(encoded.sample, top) for top in self._top_features()]
 
+    @_on_one_thread
     def compare(
         self,
         window: Any,

@@ -49,7 +49,7 @@ def checks(data: Path | None) -> str:
             domain_classifier(baseline, window),
             partial(prepared.compare, window),
             partial(shiftmon.compare, baseline, window, **options),
-            repeats=7 if len(window) < 10_000 else 3,
+            repeats=5 if len(window) < 10_000 else 3,
         )
         rows.append(
             [

@@ -14,6 +14,8 @@ def seconds(*calls: Callable[[], object], repeats: int = 5) -> list[float]:
     times = [[] for _ in calls]
     for _ in range(repeats):
         for call, taken in zip(calls, times, strict=True):
+            # Threads that still spin from the last call would slow this one.
+            time.sleep(0.15)
             start = time.perf_counter()
             call()
             taken.append(time.perf_counter() - start)
