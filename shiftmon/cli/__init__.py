@@ -3,6 +3,8 @@
 Those files import their heavy libraries inside the function, so that `--help` answers at once.
 """
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -46,6 +48,10 @@ def _shiftmon(
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run one command and exit with its status. SHIFTMON_DEBUG=1 shows tracebacks."""
     words = sys.argv[1:] if arguments is None else list(arguments)
+    if arguments is None and words[:1] not in (["run"], ["demo"]):
+        # Collecting garbage as libraries load, and at exit, costs a fifth of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     group = typer.main.get_command(app)
     try:
         if arguments is None and words[:1] == ["compare"] and "--help" not in words:
