@@ -135,7 +135,7 @@ class ConceptTest:
         variance, parts, order = fitted.curvature.variance, [], []
         for c in np.unique(columns.channel):
             own = np.flatnonzero(columns.channel == c)
-            h = columns.values if len(own) == len(nominees) else columns.values[own]
+            h = columns.of(c)
             own_model = Residuals(raw[c], raw_curvature.variance[c])
             scores = score_test(h, Residuals(fitted.residual[c], variance[c]), self.e, self.sides, own_model)
             if self.doubt[c]:
@@ -175,8 +175,8 @@ class ConceptTest:
         scores = Scores(*(values[:count] for values in self.tested.scores))
         split, columns = self.sides.split, self.tested.design
         weight = self.sides.weight[split:]
-        squares = Design(columns.values[:count, split:] ** 2, columns.channel[:count])
-        information = squares.sums(self.null.fit.curvature.variance[:, split:] * (weight / weight.sum()))
+        own = Design(columns.values[:count, split:], columns.channel[:count])
+        information = own.square_sums(self.null.fit.curvature.variance[:, split:] * (weight / weight.sum()))
         usable = scores.information > 1
         variance = np.where(usable, scores.variance / scores.information**2, 2)
         return Evidence(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftmon.shift.families import Curvature, Family
-from shiftmon.shift.sample import Array
+from shiftmon.shift.sample import Array, pieces
 from shiftmon.shift.terms import Design
 
 RIDGE = 0.05
@@ -20,11 +20,10 @@ class Fit(NamedTuple):
 
 
 def weighted_gram(z: Array, weight: Array) -> Array:
-    """Σ weight · z zᵀ, in pieces that fit the processor's cache."""
+    """Σ weight · z zᵀ."""
     total = np.zeros((len(z), len(z)))
-    for start in range(0, z.shape[1], 2048):
-        piece = z[:, start : start + 2048]
-        total += (piece * weight[start : start + 2048]) @ piece.T
+    for piece in pieces(z.shape[1]):
+        total += (z[:, piece] * weight[piece]) @ z[:, piece].T
     return total
 
 
@@ -35,10 +34,12 @@ def information(design: Design, curvature: Curvature, weight: Array) -> Array:
     total = np.zeros((len(design.channel),) * 2)
     for channel in np.unique(design.channel):
         own = np.flatnonzero(design.channel == channel)
-        total[np.ix_(own, own)] = weighted_gram(design.values[own], curvature.diagonal[channel] * weight)
+        total[np.ix_(own, own)] = weighted_gram(design.of(channel), curvature.diagonal[channel] * weight)
     if curvature.coupling is not None:
-        scaled = design.values * (curvature.coupling * np.sqrt(weight))[design.channel]
-        total -= scaled @ scaled.T
+        coupling = curvature.coupling * np.sqrt(weight)
+        for piece in pieces(len(weight)):
+            scaled = design.values[:, piece] * coupling[design.channel, piece]
+            total -= scaled @ scaled.T
     return total
 
 

@@ -48,6 +48,19 @@ class Sample:
         return Sample(*(None if a is None else a.take(positions, axis=-1) for a in arrays))  # type: ignore[arg-type]
 
 
+def pieces(rows: int) -> list[slice]:
+    """Stretches of rows short enough that copies made of them stay in the processor's cache."""
+    return [slice(start, start + 2048) for start in range(0, rows, 2048)]
+
+
+def square_sums(h: Array, by_row: Array) -> Array:
+    """h² @ by_rowᵀ, without a copy of h."""
+    total = np.zeros((len(h), len(by_row)))
+    for piece in pieces(h.shape[1]):
+        total += np.square(h[:, piece]) @ by_row[:, piece].T
+    return total
+
+
 def thin(values: Array, most: int) -> Array:
     """At most `most` rows, evenly spaced. Rows are in hash order, so they are as good as a random sample."""
     return np.ascontiguousarray(values[..., :: max(1, -(-values.shape[-1] // most))])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
-from shiftmon.shift.sample import Array
+from shiftmon.shift.sample import Array, square_sums
 
 SMALLEST_P = 1e-300
 
@@ -94,7 +94,7 @@ def score_test(
         w * variance * gap,
         w * variance,
     ]
-    information, on_baseline, null, observed, tilt, mass = (np.stack(rows) @ (h * h).T).astype(float) + 1e-12
+    information, on_baseline, null, observed, tilt, mass = square_sums(h, np.stack(rows)).T + 1e-12
     total = plain.astype(float)
     if own is not None:
         # Taking out what a change along h on both sides would explain makes the sum less sensitive to e.

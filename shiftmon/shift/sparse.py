@@ -143,9 +143,10 @@ class Grower:
 
     def _roughness(self, offered: Design, fit: glm.Fit) -> Array:
         """How far each term's observed squares exceed the usual: a few rare events can fake a large χ²."""
-        squares = Design(offered.values**2, offered.channel)
-        observed = squares.sums((fit.residual * self.weight) ** 2)
-        expected = squares.sums(fit.curvature.variance * self.weight) * glm.dispersion(fit, self.weight)
+        observed = offered.square_sums((fit.residual * self.weight) ** 2)
+        expected = offered.square_sums(fit.curvature.variance * self.weight) * glm.dispersion(
+            fit, self.weight
+        )
         return np.maximum(observed / (expected + 1e-9), 1)
 
     def _fit(self, columns: Design, start: Array | None) -> glm.Fit:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from shiftmon.shift.sample import Array
+from shiftmon.shift.sample import Array, square_sums
 
 
 class Factor(NamedTuple):
@@ -51,6 +51,10 @@ class Design(NamedTuple):
     def take(self, terms: Array | list[int]) -> "Design":
         return Design(self.values[terms], self.channel[terms])
 
+    def of(self, channel: int) -> Array:
+        own = self.channel == channel
+        return self.values if own.all() else self.values[own]
+
     def times(self, by_row: Array) -> "Design":
         return Design(self.values * by_row, self.channel)
 
@@ -62,6 +66,10 @@ class Design(NamedTuple):
     def sums(self, by_channel: Array) -> Array:
         """For each term, Σ over rows of the term times its channel's row of `by_channel`."""
         return (self.values @ by_channel.T)[np.arange(len(self.channel)), self.channel].astype(float)
+
+    def square_sums(self, by_channel: Array) -> Array:
+        """The same for each term's square."""
+        return square_sums(self.values, by_channel)[np.arange(len(self.channel)), self.channel]
 
 
 def design(terms: Sequence[Term], z: Array) -> Design:
