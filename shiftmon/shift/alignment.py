@@ -14,12 +14,14 @@ from shiftmon.shift.scores import Sides
 
 TELLING_Z = 3.0
 CLOSE_CORRELATION = 0.45
+ERROR_OVER_NOISE = 1.5
+"""The folds' disagreement leaves out the part of the error that they share."""
 
 
 def aligned_slopes(link: Array, ratio: Ratio, e: Array, sides: Sides) -> Array:
     """γ for each row of `link`, and 0 where plain features explain how the sides differ.
 
-    The sign of trouble is that the prediction tells the sides apart beyond e, or that e needed trees only to
+    The sign of trouble is that the prediction tells the sides apart beyond e, or that e is intricate only to
     end up much like the prediction.
     """
     log_ratio = ratio.log_ratio.clip(-3, 3)
@@ -29,7 +31,7 @@ def aligned_slopes(link: Array, ratio: Ratio, e: Array, sides: Sides) -> Array:
     )
     beyond = means_differ(link - on_ratio.astype(np.float32) * ratio.log_ratio, e, sides)
     telling = np.sign(slopes) * beyond.total > TELLING_Z * np.sqrt(beyond.variance)
-    return slopes * (telling | (ratio.boosted & (np.abs(correlations) > CLOSE_CORRELATION)))
+    return slopes * (telling | (ratio.intricate & (np.abs(correlations) > CLOSE_CORRELATION)))
 
 
 def _regression(y: Array, x: Array, weight: Array) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from shiftmon.estimates import ConceptDetail, Estimate
-from shiftmon.shift.alignment import aligned_slopes
+from shiftmon.shift.alignment import ERROR_OVER_NOISE, aligned_slopes
 from shiftmon.shift.concept_size import Size, concept_size
 from shiftmon.shift.concept_test import PRIOR_CONSTANT, ConceptTest
 from shiftmon.shift.dependence import period
@@ -88,7 +88,7 @@ def _test(pair: Pair, sides: Sides) -> ConceptTest:
     doubt = np.zeros(outcome.family.channels)
     if (slopes := aligned_slopes(outcome.link, ratio, e, pair.labelled)).any():
         per_slope = pair.noisiness.per_slope
-        doubt[: len(per_slope)] = np.abs(slopes[: len(per_slope)]) * per_slope
+        doubt[: len(per_slope)] = ERROR_OVER_NOISE * np.abs(slopes[: len(per_slope)]) * per_slope
     scan = pair.table.scan
     scan.columns[len(scan.z) :] = extra
     return ConceptTest(outcome, scan, pair.watched, e, sides, pair.table.caution, doubt)

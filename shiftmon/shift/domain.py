@@ -28,7 +28,8 @@ class Ratio(NamedTuple):
     shortfall: float
     """Nats by which the classifier's own noise lowers that mean."""
     by_feature: Array
-    boosted: bool
+    intricate: bool
+    """Whether the classifier needed trees or several curves."""
 
     def overlap(self) -> Array:
         """Rows that the baseline has enough likes of: at least one for every 20 of the window's."""
@@ -48,8 +49,10 @@ def density_ratio(table: Table, sides: Sides, fold: Array) -> Ratio:
     shortfall = (
         fitted.noise(thin(table.scan.z[:, sides.split :], 1000), thin(table.sides[1], 1000)).mean() / 2
     )
+    curves = sum(not term.is_linear for term in fitted.models[0].terms)
+    intricate = bool(fitted.trees) or curves >= EFFORT.curves
     by_feature = contributions(fitted, out, table, contrast[None])
-    return Ratio(log_ratio, raw, log_prior, error, float(shortfall), by_feature, bool(fitted.trees))
+    return Ratio(log_ratio, raw, log_prior, error, float(shortfall), by_feature, intricate)
 
 
 def _recalibrated(raw: Array, sides: Sides, log_prior: float) -> tuple[Array, float]:
