@@ -13,7 +13,7 @@ import duckdb
 
 from shiftmon.config import MonitorConfig
 from shiftmon.monitor.windows import Calendar
-from shiftmon.sources.feed import Feed
+from shiftmon.sources.reader import WindowReader
 
 FEATURES = [f"x{number}" for number in range(6)]
 NOW = datetime(2024, 4, 1, tzinfo=UTC)
@@ -43,7 +43,7 @@ def measure(folder: Path, settings: dict[str, str]) -> str:
     usual = {"name": "big", "baseline": "-", "live": "live.parquet", "time": "at", "id": "id", "label": "y"}
     monitor = MonitorConfig.model_validate(usual | {"window": "1d"} | settings, context={"folder": folder})
     window = Calendar(monitor).containing(datetime(2024, 3, 1, tzinfo=UTC))
-    wall, feed = time.perf_counter(), Feed(monitor, folder / "state")
+    wall, feed = time.perf_counter(), WindowReader(monitor, folder / "state")
     (tally,) = feed.survey([window], NOW)
     with feed.read(window, NOW) as rows:
         frame, _ = rows.take(None, dict.fromkeys(FEATURES, (0, 1)), ["region"])

@@ -15,14 +15,14 @@ from threadpoolctl import ThreadpoolController
 from shiftmon import storage
 from shiftmon.columns.encoder import Encoder
 from shiftmon.columns.numeric import NumberColumn
-from shiftmon.columns.options import Options
 from shiftmon.columns.sampling import Sampling
 from shiftmon.columns.table import Table
 from shiftmon.errors import ConfigError, DataError
 from shiftmon.explain.assembly import advised, assemble, unmeasured
 from shiftmon.explain.deployed import Deployed
 from shiftmon.result import Note, Result, Rows, Target, TopFeatures
-from shiftmon.shift import Decomposition, Reference, Sample, Thresholds, difference
+from shiftmon.schema.options import Options
+from shiftmon.shift import BaselineFit, Decomposition, Sample, Thresholds, difference
 from shiftmon.shift.sample import Array
 
 __all__ = ["Baseline", "compare", "unmeasured"]
@@ -166,13 +166,13 @@ class Baseline:
     def __repr__(self) -> str:
         return f"Baseline(rows={self.rows}, features={len(self.features)}, label={self.options.label!r})"
 
-    def _fit(self, sample: Sample, features: Array | slice) -> Reference:
+    def _fit(self, sample: Sample, features: Array | slice) -> BaselineFit:
         levels, classes = self.encoder.levels[features], self.encoder.classes
-        return Reference.fit(
+        return BaselineFit.fit(
             replace(sample, x=sample.x[features]), levels=levels, classes=classes, seed=self.options.seed
         )
 
-    def _decompose(self, reference: Reference, window: Sample, levels: Array) -> Decomposition:
+    def _decompose(self, reference: BaselineFit, window: Sample, levels: Array) -> Decomposition:
         options = self.options
         thresholds = Thresholds(options.alpha, options.min_covariate, options.min_concept)
         found = reference.decompose(window, thresholds)
@@ -220,7 +220,7 @@ class Baseline:
             baseline.order, baseline.ids = rows["order"], rows.get("ids")
             baseline.encoder = _adapter().validate_json(description)
             baseline._deployed = None if deployed is None else Deployed.restore(deployed)
-            references = [Reference.restore(folders[f"reference{i}"]) for i in range(len(folders))]
+            references = [BaselineFit.restore(folders[f"reference{i}"]) for i in range(len(folders))]
             baseline.reference, *baseline._tops = references
         except (KeyError, TypeError, ValueError):
             raise storage.damaged(name) from None

@@ -9,9 +9,9 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from shiftmon.estimates import ConceptDetail, Ess, Estimate
+from shiftmon.schema.options import Task
 
 Verdict = Literal["stable", "covariate_shift", "concept_shift", "both", "undetermined"]
-Task = Literal["binary", "multiclass", "continuous"]
 Action = Literal["nothing", "wait", "fix_pipeline", "reweight", "collect_labels", "recalibrate", "retrain"]
 
 ALL_ROWS = "(all rows)"

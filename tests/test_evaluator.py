@@ -78,7 +78,7 @@ def test_a_function_with_a_baseline_from_a_file_or_prepared(run, tmp_path):
 
 
 def test_a_misspelt_option_is_named(run):
-    with pytest.raises(shiftmon.ConfigError, match="Did you mean `exclude`"):
+    with pytest.raises(shiftmon.ConfigError, match="did you mean 'exclude'"):
         evaluate(lambda rows: rows["a"], baseline=BASELINE, exclud=["b"])
 
 

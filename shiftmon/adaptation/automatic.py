@@ -9,7 +9,7 @@ from shiftmon.adaptation.prediction import as_features
 from shiftmon.adaptation.relevance import Probe
 from shiftmon.adaptation.weights import flatten
 from shiftmon.ratios.arrays import Array, Scaler
-from shiftmon.shift import Decomposition, Reference, Sample, Thresholds
+from shiftmon.shift import BaselineFit, Decomposition, Sample, Thresholds
 from shiftmon.shift.prepared import FEWEST_ROWS
 from shiftmon.shift.sample import thin
 
@@ -32,7 +32,7 @@ class Choice(NamedTuple):
 class Sides:
     """A prepared baseline and a window. `levels`, `classes` and `seed` are those it was prepared with."""
 
-    reference: Reference
+    reference: BaselineFit
     window: Sample
     levels: Array
     classes: int | None
@@ -78,6 +78,6 @@ class Sides:
             replace(side, x=np.ascontiguousarray(x, np.float32), y=None)
             for side, x in ((self.reference.sample, x_baseline), (self.window, x_window))
         )
-        return Reference.fit(baseline, levels=levels, classes=None, seed=self.seed).decompose(
+        return BaselineFit.fit(baseline, levels=levels, classes=None, seed=self.seed).decompose(
             window, Thresholds()
         )

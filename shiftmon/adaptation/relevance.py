@@ -25,7 +25,7 @@ class Fit(NamedTuple):
 
 @dataclass(frozen=True)
 class Probe:
-    """`sample` has labels on all its rows. `levels` and `classes` are as `Reference.fit` takes them."""
+    """`sample` has labels on all its rows. `levels` and `classes` are as `BaselineFit.fit` takes them."""
 
     sample: Sample
     levels: Array

@@ -1,7 +1,6 @@
 """Arguments and options that several commands share."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -64,14 +63,14 @@ TimeFrom = Annotated[
 def reading_from(given: Mapping[str, Any]) -> "Reading":
     """The settings for reading files, out of a command's arguments by name."""
     from shiftmon.config import Reading
-    from shiftmon.config.faults import checked
+    from shiftmon.schema.settings import checked
 
     return checked(Reading, {key: given[key] for key in Reading.model_fields if given.get(key) is not None})
 
 
 def roles_from(given: Mapping[str, Any]) -> "Roles":
     """What the readers need to know, out of a command's arguments by name."""
-    from shiftmon.columns.options import Options
+    from shiftmon.schema.options import Options
     from shiftmon.sources.roles import Roles, present
 
     def either_way(option: str) -> tuple[str, ...]:
@@ -91,13 +90,17 @@ def roles_from(given: Mapping[str, Any]) -> "Roles":
 
 def options_from(given: Mapping[str, Any], columns: Iterable[Any]) -> dict[str, Any]:
     """The options of `Baseline` among a command's arguments."""
-    from shiftmon.columns.options import Options
+    from shiftmon.schema.options import Options
 
     names = [str(column) for column in columns]
-    options = {option.name: given.get(option.name) for option in fields(Options)}
+    options = {option: given.get(option) for option in Options.model_fields}
     for option in ("score", "features", "exclude", "categorical"):
         options[option] = column_names(options[option], names)
-    return {option: value for option, value in options.items() if value is not None}
+    return {
+        option: value
+        for option, value in options.items()
+        if value is not None and option not in ("decimal", "thousands", "missing")
+    }
 
 
 def column_names(words: list[str] | None, columns: list[str]) -> list[str] | None:

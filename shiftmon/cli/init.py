@@ -54,9 +54,9 @@ def init(
         raise ConfigError(f"{out} exists already; add --force to replace it, or name another with --out")
 
     from shiftmon.config import SourceConfig
-    from shiftmon.config.faults import checked
     from shiftmon.onboarding.proposal import propose, sample_of
     from shiftmon.onboarding.template import render
+    from shiftmon.schema.settings import checked
 
     place = {"path": data}
     if table or query or ("://" in data and not data.startswith("s3://")):

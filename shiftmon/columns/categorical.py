@@ -9,10 +9,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from shiftmon.columns.keys import level_key, natural
-from shiftmon.columns.names import fold
 from shiftmon.columns.tally import FEWEST_TO_NAME, OTHER, Side, Tally
 from shiftmon.columns.values import Levels
+from shiftmon.schema.levels import level_key, natural
+from shiftmon.schema.names import fold
 from shiftmon.shift.findings import Condition
 from shiftmon.shift.sample import Array
 

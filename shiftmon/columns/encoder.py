@@ -11,9 +11,6 @@ from shiftmon.columns import quality
 from shiftmon.columns.features import Column, fit_features, levels_of
 from shiftmon.columns.hashing import canonical_order, group_keys, row_keys
 from shiftmon.columns.label import Label, fit_label
-from shiftmon.columns.names import listing
-from shiftmon.columns.options import Options
-from shiftmon.columns.roles import resolved, role_columns
 from shiftmon.columns.sampling import Sampling
 from shiftmon.columns.score import Score
 from shiftmon.columns.screening import constants
@@ -23,7 +20,11 @@ from shiftmon.columns.tally import Side, Tally, side_of
 from shiftmon.columns.values import holds, numbers
 from shiftmon.errors import DataError
 from shiftmon.result import Note
-from shiftmon.shift.prepared import FEWEST_ROWS
+from shiftmon.schema.labels import LabelKind
+from shiftmon.schema.limits import FEWEST_ROWS
+from shiftmon.schema.names import listing
+from shiftmon.schema.options import Options
+from shiftmon.shift.findings import Condition
 from shiftmon.shift.sample import Array, Sample
 
 Getter = Callable[[str], pd.Series]
@@ -74,17 +75,33 @@ class Encoder:
     def classes(self) -> int | None:
         return None if self.label is None else self.label.classes
 
+    @property
+    def label_kind(self) -> LabelKind | None:
+        return None if self.label is None else LabelKind(self.label.target.task, self.label.classes)
+
+    @property
+    def owners(self) -> Array:
+        """For each row of `Sample.x`, the position in `columns` of the feature that it is a part of."""
+        return np.arange(len(self.columns))
+
+    def describe(self, condition: Condition) -> str:
+        """A condition on a row of `Sample.x`, in the user's names and units."""
+        column = self.columns[condition.feature]
+        if condition.relation in ("missing", "present"):
+            return f"{column.name} is {condition.relation}"
+        return column.describe(condition)
+
     @staticmethod
     def fit(frame: Any, options: Options, sampling: Sampling | None = None) -> tuple["Encoder", Encoded]:
         table = Table(frame, "baseline")
         side = side_of(table, sampling)
-        options = resolved(options, table.names)
+        options = options.resolved(table.names)
         label, score = _fit_outcomes(table, options, side)
         y, scores, _ = _read_outcomes(label, score, table.__getitem__, side)
         time, time_format, time_notes = read_seconds(table[options.time] if options.time else None, options)
         group = group_keys(table[options.group]) if options.group else None
         columns, x, left_out = fit_features(table, options, side, time, y, label.classes if label else 0)
-        used = {*role_columns(options), *(column.name for column in columns)}
+        used = {*options.role_columns, *(column.name for column in columns)}
         encoder = Encoder(
             options=options,
             columns=tuple(columns),
@@ -121,7 +138,7 @@ class Encoder:
         return Encoded(*_in_order(x, y, time, group, scores, side), side.rows, tallies, tuple(notes))
 
     def _find_columns(self, table: Table) -> dict[str, str]:
-        found = table.match([*self.features, *role_columns(self.options)], list(self.unused))
+        found = table.match([*self.features, *self.options.role_columns], list(self.unused))
         needed = [*self.features, *filter(None, (self.options.time, self.options.group))]
         if table.rows and (absent := [name for name in needed if name not in found]):
             raise DataError(

@@ -8,15 +8,14 @@ import pandas as pd
 
 from shiftmon.columns.categorical import CategoryColumn
 from shiftmon.columns.leaks import leaks
-from shiftmon.columns.names import listing
 from shiftmon.columns.numeric import NumberColumn, Source, days
-from shiftmon.columns.options import Options
-from shiftmon.columns.roles import candidates
 from shiftmon.columns.screening import FEWEST_VALUES, clocks, examples, mostly, screen_levels, screen_numbers
 from shiftmon.columns.table import Table
 from shiftmon.columns.tally import Side
 from shiftmon.columns.values import Levels, holds, numbers
 from shiftmon.errors import DataError
+from shiftmon.schema.names import listing
+from shiftmon.schema.options import Options
 from shiftmon.shift.sample import Array
 
 Column = NumberColumn | CategoryColumn
@@ -30,7 +29,7 @@ def fit_features(
     table: Table, options: Options, side: Side, time: Array | None, y: Array | None, classes: int
 ) -> tuple[list[Column], Array, dict[str, str]]:
     """The features, their values as float32 features × rows, and why each other candidate is left out."""
-    names = candidates(options, table.names)
+    names = options.candidates(table.names)
     x = np.empty((len(names), table.rows), np.float32)
     columns: list[Column] = []
     left_out = {}

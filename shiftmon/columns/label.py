@@ -7,14 +7,14 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from shiftmon.columns.keys import level_key, natural
-from shiftmon.columns.names import fold, listing
 from shiftmon.columns.numeric import NumberColumn
-from shiftmon.columns.options import Options
 from shiftmon.columns.tally import OTHER, Side, Tally
 from shiftmon.columns.values import NO_VALUE, Levels, holds, numbers, numbers_in
 from shiftmon.errors import ConfigError, DataError
-from shiftmon.result import Target, Task
+from shiftmon.result import Target
+from shiftmon.schema.levels import level_key, natural
+from shiftmon.schema.names import fold, listing
+from shiftmon.schema.options import Options, Task
 from shiftmon.shift.sample import Array
 
 MAX_CLASSES = 200

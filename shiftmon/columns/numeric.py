@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from shiftmon.columns.ordered import Ordered, runs
-from shiftmon.columns.spelling import number, rounded
 from shiftmon.columns.tally import FEWEST_TO_NAME, OTHER, Side, Tally, Vector, Vector32
-from shiftmon.columns.times import parse_times
 from shiftmon.columns.values import Levels, holds, numbers, numbers_in
+from shiftmon.formatting import number, rounded
+from shiftmon.schema.times import parse_times
 from shiftmon.shift.findings import Condition
 from shiftmon.shift.sample import Array
 

@@ -6,12 +6,12 @@ from math import sqrt
 from shiftmon.columns.categorical import CategoryColumn
 from shiftmon.columns.features import Column
 from shiftmon.columns.label import Label
-from shiftmon.columns.names import fold, listing
 from shiftmon.columns.numeric import NumberColumn
 from shiftmon.columns.screening import REASONS
-from shiftmon.columns.spelling import percent
 from shiftmon.columns.tally import Tally
+from shiftmon.formatting import percent
 from shiftmon.result import Note
+from shiftmon.schema.names import fold, listing
 
 MATTERS = 0.01
 """The share of rows from which unseen levels or far values are a fault."""

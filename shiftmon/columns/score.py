@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from shiftmon.columns.categorical import CategoryColumn
-from shiftmon.columns.keys import level_key
 from shiftmon.columns.label import ClassLabel, Label
-from shiftmon.columns.names import fold, listing
 from shiftmon.columns.numeric import NumberColumn
 from shiftmon.columns.tally import Side, Tally
 from shiftmon.columns.values import Levels, holds, numbers, numbers_in
 from shiftmon.errors import ConfigError, DataError
+from shiftmon.schema.levels import level_key
+from shiftmon.schema.names import fold, listing
 from shiftmon.shift.sample import Array
 
 Form = Literal["probability", "ranking", "class", "number"]

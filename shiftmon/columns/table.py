@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from shiftmon.columns.names import fold, listing
 from shiftmon.errors import DataError
+from shiftmon.schema.names import fold, listing
 
 MAX_COLUMNS = 10_000
 _PANDAS_INDEX = "__index_level_"

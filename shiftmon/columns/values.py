@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from shiftmon.columns.keys import level_key
 from shiftmon.errors import DataError
+from shiftmon.schema.levels import level_key
 from shiftmon.shift.sample import Array
 
 Holds = Literal["numbers", "dates", "levels", "nested"]

@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from shiftmon.config.values import Section
 from shiftmon.records import Severity
+from shiftmon.schema.settings import Section
 
 ChannelKind = Literal["webhook", "alertmanager", "apprise"]
 _KINDS: tuple[ChannelKind, ...] = ("webhook", "alertmanager", "apprise")

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 
 import yaml
 
-from shiftmon.config.faults import checked
 from shiftmon.config.settings import Config
 from shiftmon.errors import ConfigError
 from shiftmon.redaction import remember
+from shiftmon.schema.settings import checked
 
 MAX_BYTES = 8 * 2**20
 MAX_VALUES = 1_000_000

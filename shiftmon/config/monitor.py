@@ -2,16 +2,17 @@
 
 import re
 from datetime import datetime, timedelta
-from typing import Any, Literal, Self
+from typing import Any, Self
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from shiftmon.columns.options import Options
 from shiftmon.config.alerts import AlertSettings
 from shiftmon.config.sources import BaselineConfig, LabelsConfig, Reading, SourceConfig
-from shiftmon.config.values import CalendarLength, Duration, Names, Section, Time, Zone
+from shiftmon.config.values import CalendarLength, Duration, Time
+from shiftmon.schema.options import Options
+from shiftmon.schema.settings import Name, Names
 
 MAX_ROWS = 200_000
 _LONGEST_GRACE = timedelta(hours=6)
@@ -26,32 +27,9 @@ _CRON_WORDS = {
 }
 
 
-class _BaselineOptions(Section):
-    """What `Baseline` takes. A setting that is left out keeps the library's default."""
-
-    timezone: Zone = "UTC"
-    time: str
-    label: str | None = None
-    score: str | tuple[str, ...] | None = None
-    id: str | None = None
-    group: str | None = None
-    features: Names | None = None
-    exclude: Names | None = None
-    categorical: Names | None = None
-    task: Literal["binary", "multiclass", "continuous"] | None = None
-    positive: str | None = None
-    threshold: float | None = None
-    seed: int | None = None
-    alpha: float | None = None
-    min_covariate: float | None = None
-    min_concept: float | None = None
-    method: Literal["residual", "difference"] | None = None
-    splits: int | None = None
-    top_k: int | tuple[int, ...] | None = None
-
-
-class MonitorConfig(Reading, _BaselineOptions):
+class MonitorConfig(Reading, Options):
     name: str
+    time: Name
     baseline: BaselineConfig
     live: SourceConfig
     labels: LabelsConfig | None = None
@@ -74,10 +52,6 @@ class MonitorConfig(Reading, _BaselineOptions):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
-
-    def options(self) -> dict[str, Any]:
-        """The keyword arguments of `Baseline`."""
-        return self.model_dump(include=set(_BaselineOptions.model_fields), exclude_none=True)
 
     @field_validator("name")
     @classmethod
@@ -147,11 +121,6 @@ class MonitorConfig(Reading, _BaselineOptions):
         if model is not None and not re.fullmatch(r"models:/[^/@]+(@[\w-]+|/[0-9]+)", model):
             raise ValueError(f"{model!r} is not like models:/loans@champion or models:/loans/3")
         return model
-
-    @model_validator(mode="after")
-    def _options_hold(self) -> Self:
-        Options.of(**self.options())
-        return self
 
     @model_validator(mode="after")
     def _labels_can_be_joined(self) -> Self:

@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from shiftmon.config.values import Duration, Section
+from shiftmon.config.values import Duration
+from shiftmon.schema.settings import Section
 
 
 class ServiceSettings(Section):

@@ -6,11 +6,12 @@ from pathlib import Path
 from pydantic import Field, ValidationInfo, field_validator
 
 from shiftmon.config.alerts import ChannelSettings, PrometheusSettings
-from shiftmon.config.faults import suggestion
 from shiftmon.config.monitor import MonitorConfig
 from shiftmon.config.service import ServiceSettings
-from shiftmon.config.values import Section, anchored, anchored_url
+from shiftmon.config.values import anchored, anchored_url
 from shiftmon.errors import ConfigError
+from shiftmon.schema.names import suggestion
+from shiftmon.schema.settings import Section
 
 MAX_MONITORS = 10_000
 

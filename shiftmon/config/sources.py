@@ -5,25 +5,26 @@ from typing import Literal, Self
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
-from shiftmon.config.values import CalendarLength, Duration, Names, Section, Time, anchored, anchored_url
+from shiftmon.config.values import CalendarLength, Duration, Time, anchored, anchored_url
+from shiftmon.schema.options import Spelling
+from shiftmon.schema.settings import Section
 
 
-class Reading(Section):
-    """How a source spells its values. On a monitor, these are the defaults for all its sources."""
+class Reading(Spelling):
+    """How a source's files are written. On a monitor, these are the defaults for all its sources."""
 
-    format: Literal["parquet", "csv", "jsonl"] | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    decimal: Literal[".", ","] | None = None
-    thousands: Literal[",", ".", " ", "'"] | None = None
-    skip_rows: int | None = Field(default=None, ge=0, le=1000)
-    missing: Names = ()
-    """Codes that stand for a missing value, such as -200."""
-    time_format: str | None = None
-    time_of_day: str | None = None
-    """A column with the hour or the clock time, where `time` holds only the date."""
-    time_from: Literal["name", "modified"] | None = None
-    """For files without a time column: the date in each file's name, or its mtime."""
+    format: Literal["parquet", "csv", "jsonl"] | None = Field(
+        default=None, description="Where the file's name does not tell."
+    )
+    encoding: str | None = Field(default=None, description="Of text files that are not Unicode.")
+    delimiter: str | None = Field(default=None, description="The character between the fields of a CSV file.")
+    skip_rows: int | None = Field(default=None, ge=0, le=1000, description="Lines above the header.")
+    time_of_day: str | None = Field(
+        default=None, description="The column with the hour or clock time, where `time` holds only the date."
+    )
+    time_from: Literal["name", "modified"] | None = Field(
+        default=None, description="Date the rows by their file's name or mtime, if no column does."
+    )
 
     @field_validator("encoding")
     @classmethod
@@ -41,12 +42,6 @@ class Reading(Section):
         if text is not None and (len(text) != 1 or not text.isascii() or text in '\r\n"'):
             raise ValueError(f"{text!r} cannot separate fields; give one character, such as ';', or tab")
         return text
-
-    @model_validator(mode="after")
-    def _marks_differ(self) -> Self:
-        if self.thousands == (self.decimal or "."):
-            raise ValueError("thousands and decimal are the same mark; set decimal to the other one")
-        return self
 
 
 class S3Settings(Section):

@@ -1,17 +1,15 @@
-"""The kinds of value that settings take: lengths of time, instants, zones and lists of names."""
+"""The kinds of value that settings take: lengths of time, instants and paths."""
 
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     PlainSerializer,
     PlainValidator,
     ValidationInfo,
@@ -22,17 +20,6 @@ from shiftmon.errors import ConfigError
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _MONTHS = {"mo": 1, "y": 12}
 _LONGEST = timedelta(days=100 * 366)
-
-
-class Section(BaseModel):
-    # An input that fails validation may be a URL that holds a password.
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        hide_input_in_errors=True,
-        allow_inf_nan=False,
-        coerce_numbers_to_str=True,
-    )
 
 
 @dataclass(frozen=True)
@@ -97,22 +84,10 @@ def anchored_url(url: str, info: ValidationInfo) -> str:
     return url if file == url else f"sqlite:///{anchored(file, info)}"
 
 
-def _known_zone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ConfigError(f"{name!r} is not a time zone; use a name such as UTC or Europe/Berlin") from None
-    return name
-
-
 def _at_least_a_minute(period: Period) -> Period:
     if period.length < timedelta(minutes=1):
         raise ConfigError(f"{period} is too short; the least is 1m")
     return period
-
-
-def _listed(value: Any) -> Any:
-    return (value,) if isinstance(value, str | int | float) else value
 
 
 CalendarLength = Annotated[
@@ -120,5 +95,3 @@ CalendarLength = Annotated[
 ]
 Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
 Time = Annotated[datetime, BeforeValidator(lambda value: parse_time(value, None))]
-Zone = Annotated[str, AfterValidator(_known_zone)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from shiftmon.columns.names import listing
-from shiftmon.columns.spelling import percent
 from shiftmon.estimates import Estimate
 from shiftmon.explain.remarks import main_drivers, poor_overlap
+from shiftmon.formatting import percent
 from shiftmon.result import ALL_ROWS, Advice, Result, Verdict
+from shiftmon.schema.names import listing
 
 LEAST_ESS = 0.1
 """Below this, weights rest on too few rows to help."""

@@ -15,13 +15,13 @@ from shiftmon.explain.advice import advice, verdict
 from shiftmon.explain.drivers import drivers, label_rate
 from shiftmon.explain.remarks import in_order, remarks
 from shiftmon.result import ColumnShift, Note, Result, Rows, Target
-from shiftmon.shift import Decomposition, Reference, Sample
+from shiftmon.shift import BaselineFit, Decomposition, Sample
 
 T = TypeVar("T")
 
 
 def assemble(
-    encoder: Encoder, reference: Reference, window: Encoded, found: Decomposition, rows: Rows, **parts: Any
+    encoder: Encoder, reference: BaselineFit, window: Encoded, found: Decomposition, rows: Rows, **parts: Any
 ) -> Result:
     """`parts` are further fields of the Result."""
     label = encoder.label
@@ -65,7 +65,7 @@ def unmeasured(
     return replace(result, advice=advice(result))
 
 
-def _columns(encoder: Encoder, reference: Reference, window: Encoded) -> tuple[ColumnShift, ...]:
+def _columns(encoder: Encoder, reference: BaselineFit, window: Encoded) -> tuple[ColumnShift, ...]:
     if not len(window.sample) or not len(reference.sample):
         return ()
     tallies, by_column = window.tallies, design.of_columns(reference, window.sample)

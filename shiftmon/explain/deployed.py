@@ -12,7 +12,7 @@ from shiftmon.explain.effects import Noise, metric
 from shiftmon.performance import ClassEstimator, NumberEstimator, Reader, Reading, Readings, Scored
 from shiftmon.performance.readings import FEWEST_ROWS
 from shiftmon.result import Metric, Note
-from shiftmon.shift import Decomposition, Reference
+from shiftmon.shift import BaselineFit, Decomposition
 from shiftmon.shift.sample import Array
 from shiftmon.shift.state import flatten, rebuild
 from shiftmon.shift.trees import Trees
@@ -31,7 +31,7 @@ class Deployed:
     prediction: Array | None
 
     @staticmethod
-    def fit(encoder: Encoder, encoded: Encoded, reference: Reference) -> "Deployed | None":
+    def fit(encoder: Encoder, encoded: Encoded, reference: BaselineFit) -> "Deployed | None":
         rows = _scored(encoded, reference.expected)
         if encoder.score is None or encoder.label is None or rows is None:
             return None
@@ -62,7 +62,7 @@ class Deployed:
         return []
 
     def metrics(
-        self, reference: Reference, window: Encoded, found: Decomposition, provisional: bool
+        self, reference: BaselineFit, window: Encoded, found: Decomposition, provisional: bool
     ) -> dict[str, Metric]:
         now, why_not = self._read(window, found)
         tilted = self._baseline

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from shiftmon.shift import Reference, Sample
+from shiftmon.shift import BaselineFit, Sample
 from shiftmon.shift.sample import Array, thin
 
 MOST_ROWS = 8000
 """The baseline's first rows in hash order: a random sample in which repeats stay together."""
 
 
-def of_columns(reference: Reference, window: Sample) -> Array:
+def of_columns(reference: BaselineFit, window: Sample) -> Array:
     """Sides × (features, then the label): the design effect of each column's mean rank."""
     sample, prepared = reference.sample, reference.prepared
     effects = np.ones((2, len(sample.x) + 1))
@@ -24,7 +24,7 @@ def of_columns(reference: Reference, window: Sample) -> Array:
     return effects
 
 
-def of_residuals(reference: Reference, window: Sample) -> Array:
+def of_residuals(reference: BaselineFit, window: Sample) -> Array:
     """For the baseline and the window: the design effect of the label's departure from E[y | x]."""
     sample, prepared = reference.sample, reference.prepared
     if prepared is None or sample.y is None or len(window) < 2:

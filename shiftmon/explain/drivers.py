@@ -7,7 +7,7 @@ import numpy as np
 from shiftmon.columns.encoder import Encoder
 from shiftmon.columns.features import Column
 from shiftmon.result import ALL_ROWS, Driver, Drivers, LabelRate, Region
-from shiftmon.shift import Decomposition, Reference, Sample
+from shiftmon.shift import BaselineFit, Decomposition, Sample
 from shiftmon.shift.findings import Box, Condition
 from shiftmon.shift.sample import Array
 
@@ -22,7 +22,7 @@ def drivers(found: Decomposition, encoder: Encoder) -> Drivers:
     )
 
 
-def label_rate(reference: Reference, window: Sample, expected: Array | None) -> LabelRate | None:
+def label_rate(reference: BaselineFit, window: Sample, expected: Array | None) -> LabelRate | None:
     """Polo 2021, figure 6.6. Where labels are in, both of the window's rates are of the labelled rows."""
     baseline = reference.sample
     if baseline.y is None or window.y is None or baseline.labelled.sum() < FEWEST_LABELS:

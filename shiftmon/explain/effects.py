@@ -6,7 +6,7 @@ from math import sqrt
 from shiftmon.explain import design
 from shiftmon.performance import Reading, Readings
 from shiftmon.result import Metric
-from shiftmon.shift import Decomposition, Reference, Sample
+from shiftmon.shift import BaselineFit, Decomposition, Sample
 
 LOSSES = {"log_loss": 0.15, "brier": 0.15, "mae": 0.1, "rmse": 0.1}
 """The rise that matters, as a share of the baseline's. The first two also follow the label's rate."""
@@ -30,7 +30,7 @@ class Noise:
     """How many times as many rows the baseline has as the window, and as its labelled part."""
 
     @staticmethod
-    def of(reference: Reference, window: Sample, found: Decomposition) -> "Noise":
+    def of(reference: BaselineFit, window: Sample, found: Decomposition) -> "Noise":
         in_baseline, in_window = design.of_residuals(reference, window).tolist()
         rows = int(reference.sample.labelled.sum())
         return Noise(

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from shiftmon.columns.names import listing
-from shiftmon.columns.spelling import percent
+from shiftmon.formatting import percent
 from shiftmon.result import Note, Result
+from shiftmon.schema.names import listing
 from shiftmon.shift import Decomposition
 
 MOST_OF_A_KIND = 20

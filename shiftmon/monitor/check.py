@@ -19,7 +19,7 @@ from shiftmon.monitor.windows import Window
 from shiftmon.redaction import TaskError
 from shiftmon.result import Note, Result
 from shiftmon.result import Rows as RowCounts
-from shiftmon.sources.feed import Feed, Rows, Tally
+from shiftmon.sources.reader import Rows, WindowCounts, WindowReader
 
 
 @dataclass(frozen=True)
@@ -47,19 +47,19 @@ class Outcome:
 
 
 def live_span(monitor: MonitorConfig, state_dir: Path) -> tuple[datetime, datetime] | None:
-    return Feed(monitor, state_dir).span()
+    return WindowReader(monitor, state_dir).span()
 
 
 def survey(
     monitor: MonitorConfig, state_dir: Path, windows: Sequence[Window], now: datetime
-) -> tuple[list[Tally], list[str]]:
+) -> tuple[list[WindowCounts], list[str]]:
     """What each window holds, and what is wrong with the files that cannot be read."""
-    feed = Feed(monitor, state_dir)
+    feed = WindowReader(monitor, state_dir)
     return feed.survey(windows, now) if windows else [], feed.problems
 
 
 def check(job: Check) -> Outcome:
-    with Feed(job.monitor, job.state_dir).read(job.window, job.now) as rows:
+    with WindowReader(job.monitor, job.state_dir).read(job.window, job.now) as rows:
         if job.silence and rows.tally.rows:
             raise TaskError("its first rows arrived during the check; the next cycle takes them")
         comparison = _Comparison(job, rows)

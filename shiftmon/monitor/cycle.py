@@ -23,7 +23,7 @@ from shiftmon.monitor.windows import Calendar, Window
 from shiftmon.outputs.channels import Channel
 from shiftmon.redaction import describe, redact
 from shiftmon.sources.cache import fingerprint
-from shiftmon.sources.feed import stamp
+from shiftmon.sources.reader import stamp
 
 Report = Callable[[str, int, int], None]
 """Called with a monitor's name, the windows done and the windows to do."""

@@ -9,7 +9,7 @@ from statistics import median
 from shiftmon.errors import ConfigError
 from shiftmon.monitor.ledger import Entry
 from shiftmon.monitor.windows import Calendar, Window
-from shiftmon.sources.feed import Tally
+from shiftmon.sources.reader import WindowCounts
 
 EMPTY_ALONE = 7
 """So many empty periods in a row get a window each. Those that follow share one."""
@@ -32,7 +32,7 @@ class Slot:
     """A window and what it holds now. The tally of joined periods has no digest."""
 
     window: Window
-    tally: Tally
+    tally: WindowCounts
 
 
 def pieces(
@@ -71,7 +71,9 @@ def _periods(calendar: Calendar, stretch: Window, last_row: datetime | None, ope
         start = end
 
 
-def slots(found: Sequence[Piece], tallies: Sequence[Tally], min_rows: int) -> tuple[list[Slot], list[Slot]]:
+def slots(
+    found: Sequence[Piece], tallies: Sequence[WindowCounts], min_rows: int
+) -> tuple[list[Slot], list[Slot]]:
     """The windows, and the periods at the end that still wait for `min_rows`."""
     windows: list[Slot] = []
     joining: list[Slot] = []
@@ -97,7 +99,7 @@ def _joined(parts: Sequence[Slot]) -> Slot:
     rows, labelled = sum(part.tally.rows for part in parts), sum(part.tally.labelled for part in parts)
     if len(parts) == 1 or not rows:
         return Slot(window, parts[-1].tally)
-    return Slot(window, Tally(rows, labelled, "", parts[-1].tally.problem))
+    return Slot(window, WindowCounts(rows, labelled, "", parts[-1].tally.problem))
 
 
 def silent_since(waiting: Sequence[Slot]) -> datetime | None:

@@ -11,14 +11,13 @@ import pandas as pd
 
 from shiftmon import storage
 from shiftmon.baseline import Baseline
-from shiftmon.columns.names import fold
 from shiftmon.config import MonitorConfig
 from shiftmon.errors import DataError, ShiftmonError
 from shiftmon.monitor.prepared import UNLABELLED, BaselineId, Prepared, Summary
 from shiftmon.monitor.windows import Window
+from shiftmon.schema.names import fold, match_column
 from shiftmon.sources.cache import fingerprint
-from shiftmon.sources.feed import Feed, Rows
-from shiftmon.sources.roles import spelt_as
+from shiftmon.sources.reader import Rows, WindowReader
 
 COVERAGE = 0.9
 """Labels count as complete from this fraction of the share that older rows have."""
@@ -48,7 +47,7 @@ class Delivery:
 
 def settings_digest(monitor: MonitorConfig) -> str:
     return _digest(
-        storage.FORMAT, monitor.options(), monitor.segments, monitor.max_segments, monitor.max_rows
+        storage.FORMAT, monitor.keywords(), monitor.segments, monitor.max_segments, monitor.max_rows
     )
 
 
@@ -58,7 +57,7 @@ def span_digest(span: Window) -> str:
 
 def prepare(order: Order) -> Delivery:
     monitor, span, now = order.monitor, order.span, order.now
-    feed, settings = Feed(monitor, order.state_dir), settings_digest(monitor)
+    feed, settings = WindowReader(monitor, order.state_dir), settings_digest(monitor)
     data = feed.baseline_stamp(now) if span is None else astuple(feed.survey([span], now)[0])
     mark = _digest(settings, span and span_digest(span), data)
     for id, stored_mark in order.stored.items():
@@ -101,7 +100,7 @@ def _empty(monitor: MonitorConfig, id: BaselineId) -> Prepared:
 class _Fitting:
     def __init__(self, monitor: MonitorConfig, rows: Rows, frame: pd.DataFrame, unlabelled: bool) -> None:
         self._monitor, self._rows, self._unlabelled = monitor, rows, unlabelled
-        label = None if unlabelled else spelt_as(monitor.label, dict.fromkeys(frame, ""))
+        label = None if unlabelled else match_column(monitor.label, dict.fromkeys(frame, ""))
         self._label, self._cut = label, _where_labels_thin_out(frame, monitor.time, label)
         trusted = frame if self._cut is None else frame[frame[monitor.time] < self._cut]
         labelled = int(trusted[label].count()) if label else 0
@@ -113,7 +112,7 @@ class _Fitting:
         )
 
     def prepared(self, id: BaselineId) -> Prepared:
-        options = self._monitor.options()
+        options = self._monitor.keywords()
         if self._unlabelled:
             options |= {"label": None, "task": None, "positive": None}
         whole = self._fit(None, options)
@@ -147,7 +146,7 @@ class _Fitting:
         if (
             monitor.baseline.kind == "source"
             and monitor.id
-            and not spelt_as(monitor.id, dict.fromkeys(frame, ""))
+            and not match_column(monitor.id, dict.fromkeys(frame, ""))
         ):
             # A training set need not have the ids that join live rows to their labels.
             frame[monitor.id] = None

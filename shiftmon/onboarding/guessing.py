@@ -4,9 +4,8 @@ import re
 
 import pandas as pd
 
-from shiftmon.columns.times import AmbiguousTimes, parse_times
 from shiftmon.errors import DataError
-from shiftmon.sources.clock import time_of_day
+from shiftmon.schema.times import AmbiguousTimes, parse_times, time_of_day
 
 _TIME_WORDS = {"time", "timestamp", "datetime", "date", "ts", "at", "epoch", "dt"}
 _AFTERWARDS = {"label", "labelled", "labeled", "updated", "last", "birth", "dob", "arrived", "closed", "end"}

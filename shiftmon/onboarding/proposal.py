@@ -10,15 +10,15 @@ from typing import Any
 import pandas as pd
 
 from shiftmon.columns.encoder import Encoder
-from shiftmon.columns.options import Options
 from shiftmon.config import MonitorConfig, SourceConfig
-from shiftmon.config.faults import checked
 from shiftmon.config.values import parse_period
 from shiftmon.errors import DataError
 from shiftmon.monitor.windows import Calendar
 from shiftmon.onboarding import guessing
+from shiftmon.schema.options import Options
+from shiftmon.schema.settings import checked
+from shiftmon.schema.times import instant
 from shiftmon.sources.cache import Cache
-from shiftmon.sources.clock import instant
 from shiftmon.sources.roles import Roles
 from shiftmon.sources.stores import store_for
 from shiftmon.sources.tables import as_frame, source_tables

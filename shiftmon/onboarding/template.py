@@ -60,7 +60,9 @@ def _sources(proposal: Proposal, folder: Path) -> list[str]:
         lines = [f"live: {place}", "baseline: {trailing: 4w}  # the four weeks before each window"]
     else:
         lines = [f"baseline: {place}", f"live: {{path: {LIVE_FOLDER}}}  # put new files in this folder"]
-    reading = proposal.source.model_dump(include=set(Reading.model_fields), exclude_defaults=True)
+    reading = proposal.source.model_dump(
+        include=set(Reading.model_fields) - {"timezone"}, exclude_defaults=True
+    )
     return lines + [f"{key}: {_yaml(value)}" for key, value in reading.items()]
 
 

@@ -6,16 +6,12 @@ from math import inf
 from pathlib import Path
 
 from shiftmon.columns.encoder import FEWEST_ROWS, Encoder
-from shiftmon.columns.names import find_column
-from shiftmon.columns.options import Options
 from shiftmon.config import MonitorConfig
 from shiftmon.errors import DataError
 from shiftmon.monitor.windows import Calendar, Window
-from shiftmon.sources.cache import Cache
-from shiftmon.sources.feed import Feed, Tally
-from shiftmon.sources.listing import list_files
-from shiftmon.sources.roles import label_roles, live_roles, spelt_as
-from shiftmon.sources.stores import store_for
+from shiftmon.schema.names import find_column, match_column
+from shiftmon.schema.options import Options
+from shiftmon.sources.reader import WindowCounts, WindowReader
 
 
 class Warned(Exception):
@@ -27,10 +23,10 @@ class Trial:
 
     def __init__(self, monitor: MonitorConfig, scratch: Path, now: datetime) -> None:
         self._monitor, self._now, self._calendar = monitor, now, Calendar(monitor)
-        self._feed, self._cache = Feed(monitor, scratch), Cache(scratch / "cache")
+        self._feed = WindowReader(monitor, scratch)
         self._newest: Window | None = None
         self._encoder: Encoder | None = None
-        self._tallies: list[Tally] = []
+        self._tallies: list[WindowCounts] = []
 
     def steps(self) -> Iterator[tuple[str, Callable[[], str]]]:
         """Lazy, because a step is left out when one that it builds on has failed."""
@@ -50,11 +46,8 @@ class Trial:
         span = self._feed.span()
         if span:
             self._newest = self._calendar.containing(min(span[1], self._now))
-        if self._feed.problems:
-            raise DataError(self._feed.problems[0])
-        rows, undated = store_for(source, live_roles(self._monitor), self._cache).count()
+        rows, undated = self._feed.count_live()
         if span is None:
-            self._refuse_a_wrong_pattern()
             raise Warned(f"{source.describe()} has no dated rows yet")
         first, last = (f"{time.astimezone(self._monitor.zone):%Y-%m-%d %H:%M}" for time in span)
         found = f"{rows:,} rows from {first} to {last}"
@@ -62,20 +55,12 @@ class Trial:
             raise Warned(f"{found}; {undated:,} have no {self._monitor.time!r}, and are in no window")
         return found
 
-    def _refuse_a_wrong_pattern(self) -> None:
-        source = self._monitor.live
-        if source.path and not list_files(source) and not Path(source.path).is_dir():
-            raise DataError(f"{source.path}: no file matches; check the pattern, or wait for the first file")
-
     def _labels(self) -> str:
         source = self._monitor.labels
         assert source is not None
-        if source.path and not list_files(source):
+        if (rows := self._feed.count_labels()) is None:
             raise Warned(f"{source.path} has no file yet")
-        store = store_for(source, label_roles(self._monitor), self._cache)
-        if problems := store.problems():
-            raise DataError(problems[0])
-        rows, span = store.count()[0], self._feed.span() if self._newest else None
+        span = self._feed.span() if self._newest else None
         if rows and span:
             # The newest rows may rightly have none yet, so look at the newest that should.
             wait = self._monitor.delay or self._monitor.revise_for
@@ -99,9 +84,9 @@ class Trial:
             raise fault(
                 f"it has {tally.rows} rows, and needs {FEWEST_ROWS} or more; give it a longer stretch"
             )
-        if monitor.id and not span and not spelt_as(monitor.id, frame.columns):
+        if monitor.id and not span and not match_column(monitor.id, frame.columns):
             frame[monitor.id] = None  # a training set need not have ids
-        self._encoder, _ = Encoder.fit(frame, Options.of(**monitor.options()), sampling)
+        self._encoder, _ = Encoder.fit(frame, Options.of(**monitor.keywords()), sampling)
         self._tallies.append(tally)
         found = f"{tally.rows:,} rows, {len(self._encoder.features)} features"
         found += "".join(f"; {name!r} is left out ({why})" for name, why in self._encoder.left_out.items())

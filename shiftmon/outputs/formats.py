@@ -3,7 +3,7 @@
 import math
 from datetime import datetime, time, timedelta
 
-from shiftmon.columns import spelling
+from shiftmon import formatting
 
 MISSING = "–"
 
@@ -36,7 +36,9 @@ def nats(value: float | None) -> str:
 
 
 def percent(share: float | None) -> str:
-    return MISSING if share is None else spelling.percent(share).replace("under ", "<").replace("over ", ">")
+    return (
+        MISSING if share is None else formatting.percent(share).replace("under ", "<").replace("over ", ">")
+    )
 
 
 def p_value(value: float | None) -> str:

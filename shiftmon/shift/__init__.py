@@ -2,7 +2,7 @@
 
 from shiftmon.shift.difference import difference
 from shiftmon.shift.findings import Decomposition, Thresholds
-from shiftmon.shift.reference import Reference
+from shiftmon.shift.reference import BaselineFit
 from shiftmon.shift.sample import Sample
 
-__all__ = ["Decomposition", "Reference", "Sample", "Thresholds", "difference"]
+__all__ = ["BaselineFit", "Decomposition", "Sample", "Thresholds", "difference"]

@@ -27,18 +27,18 @@ _STORED = (
 
 
 @dataclass(frozen=True)
-class Reference:
+class BaselineFit:
     sample: Sample
     has_label: bool
     prepared: Prepared | None
     """None where the baseline has too few rows."""
 
     @staticmethod
-    def fit(sample: Sample, *, levels: Array, classes: int | None, seed: int = 0) -> "Reference":
+    def fit(sample: Sample, *, levels: Array, classes: int | None, seed: int = 0) -> "BaselineFit":
         """`levels` is 0 for each numeric feature, and else its number of codes. `classes` is None without
         a label, 0 for a continuous one, and else their number."""
         prepared = prepare(sample, np.asarray(levels), classes, seed) if len(sample) >= FEWEST_ROWS else None
-        return Reference(sample, classes is not None, prepared)
+        return BaselineFit(sample, classes is not None, prepared)
 
     def decompose(self, window: Sample, thresholds: Thresholds) -> Decomposition:
         if not len(window) or not len(self.sample):
@@ -65,5 +65,5 @@ class Reference:
         return flatten(self)
 
     @staticmethod
-    def restore(state: dict[str, Array]) -> "Reference":
-        return rebuild(state, (Reference, *_STORED))
+    def restore(state: dict[str, Array]) -> "BaselineFit":
+        return rebuild(state, (BaselineFit, *_STORED))

@@ -32,6 +32,7 @@ def flatten(root: Any) -> dict[str, Array]:
 def rebuild(state: dict[str, Array], types: Iterable[type]) -> Any:
     """The inverse of `flatten`. It builds nothing but the given `types`."""
     known = {kind.__name__: kind for kind in types}
+    known["Reference"] = known.get("BaselineFit", object)
 
     def built(value: Any) -> Any:
         if isinstance(value, list):

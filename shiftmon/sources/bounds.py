@@ -7,10 +7,9 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 
-from shiftmon.columns.times import ISO, find_time_format
 from shiftmon.config import Reading
 from shiftmon.errors import DataError
-from shiftmon.sources.clock import instant
+from shiftmon.schema.times import ISO, find_time_format, instant
 from shiftmon.sources.parts import Span
 from shiftmon.sources.roles import Roles
 

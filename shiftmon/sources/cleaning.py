@@ -7,13 +7,13 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shiftmon.columns.names import find_column, fold
 from shiftmon.columns.table import MAX_COLUMNS
 from shiftmon.config import Reading
 from shiftmon.errors import ConfigError, DataError
+from shiftmon.schema.names import find_column, fold, match_column
 from shiftmon.sources.clock import Clock
 from shiftmon.sources.decoding import column_of
-from shiftmon.sources.roles import Roles, present, spelt_as
+from shiftmon.sources.roles import Roles, present
 from shiftmon.sources.spelling import typed, without_blanks
 
 PANDAS_INDEX = "__index_level_"
@@ -31,15 +31,15 @@ class Cleaner:
     def clean(self, table: pa.Table, partition: Mapping[str, str] | None = None) -> pa.Table:
         roles = self._roles
         columns = _named_columns(table)
-        check_columns([*columns, *(key for key in partition or () if not spelt_as(key, columns))], roles)
+        check_columns([*columns, *(key for key in partition or () if not match_column(key, columns))], roles)
         if roles.narrow:
-            columns = {name: columns[name] for key in roles.keys if (name := spelt_as(key, columns))}
+            columns = {name: columns[name] for key in roles.keys if (name := match_column(key, columns))}
         columns = {name: self._values(name, column) for name, column in columns.items()}
         filled = _filled_rows(list(columns.values()), len(table))
         for key, value in (partition or {}).items():
-            if not spelt_as(key, columns):
+            if not match_column(key, columns):
                 columns[key] = pa.repeat(self.partition_value(key, value), len(table))
-        spellings = {spelt_as(key, columns): key for key in roles.keys}
+        spellings = {match_column(key, columns): key for key in roles.keys}
         table = pa.table({spellings.get(name, name): column for name, column in columns.items()})
         return self._with_instants(table if filled is None else table.filter(filled))
 
@@ -59,9 +59,9 @@ class Cleaner:
     def _from_text(self, name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
         key = fold(name)
         text = without_blanks(column, self._reading, is_code=key in self._codes)
-        if spelt_as(self._roles.time, [name]):
+        if match_column(self._roles.time, [name]):
             return text
-        if spelt_as(self._roles.id, [name]):
+        if match_column(self._roles.id, [name]):
             whole = typed(text, name, Reading(), strict=False)
             return whole if pa.types.is_integer(whole.type) else text
         used = key not in self._unused and (self._named is None or key in self._named)

@@ -1,21 +1,15 @@
 """A source's time column, with its clock column if it has one, becomes instants."""
 
-import re
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shiftmon.columns.times import AmbiguousTimes, find_time_format, parse_times
 from shiftmon.config import Reading
 from shiftmon.errors import DataError
+from shiftmon.schema.times import find_time_format, parse_times, time_of_day
 from shiftmon.sources.roles import Roles
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
-_CLOCK = re.compile(r"(\d\d?)(?:\.0|[:.](\d\d)(?:[:.](\d\d(?:\.\d+)?))?)? ?([ap]m)?", re.IGNORECASE)
 
 
 class Clock:
@@ -44,13 +38,7 @@ class Clock:
     def _parsed(self, values: pd.Series) -> pd.Series:
         form = self._reading.time_format
         if form is None and values.dtype.kind != "M" and values.notna().any():
-            try:
-                form = self.found = find_time_format(values, column=self._column)
-            except AmbiguousTimes:
-                if hint := self.found or self._hint:
-                    with suppress(DataError):
-                        return self._in_format(values, hint)
-                raise
+            form = self.found = find_time_format(values, column=self._column, hint=self.found or self._hint)
         return self._in_format(values, form)
 
     def _in_format(self, values: pd.Series, form: str | None) -> pd.Series:
@@ -63,20 +51,3 @@ class Clock:
                 "`time_of_day` takes an hour from 0 to 24, or a time such as 18:30 or 6:30 PM"
             )
         return elapsed
-
-
-def time_of_day(clock: object) -> timedelta | None:
-    if not (match := _CLOCK.fullmatch(str(clock).strip())):
-        return None
-    hour, minute, second = int(match[1]), int(match[2] or 0), float(match[3] or 0)
-    if match[4]:
-        hour = hour % 12 + 12 * (match[4].lower() == "pm")
-    return timedelta(hours=hour, minutes=minute, seconds=second) if hour <= 24 and minute < 60 else None
-
-
-def microseconds(time: datetime) -> int:
-    return (time - _EPOCH) // _MICROSECOND
-
-
-def instant(microseconds: int) -> datetime:
-    return _EPOCH + microseconds * _MICROSECOND

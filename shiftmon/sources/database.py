@@ -14,13 +14,15 @@ import sqlalchemy as sa
 from shiftmon.config import SourceConfig
 from shiftmon.errors import DataError, ShiftmonError
 from shiftmon.redaction import redact
+from shiftmon.schema.names import match_column
+from shiftmon.schema.times import microseconds
 from shiftmon.sources.bounds import bounds_like
 from shiftmon.sources.cleaning import Cleaner, check_columns
-from shiftmon.sources.clock import Clock, microseconds
+from shiftmon.sources.clock import Clock
 from shiftmon.sources.decoding import column_of
 from shiftmon.sources.engine import Engine
 from shiftmon.sources.parts import Part, Span, write_parts
-from shiftmon.sources.roles import Roles, spelt_as
+from shiftmon.sources.roles import Roles
 
 _IDS_A_QUERY = 1000
 """Oracle takes no more, and SQL Server about twice as many."""
@@ -118,14 +120,14 @@ class Database:
 
     def _select(self, *columns: Any) -> sa.Select:
         if not columns and self._roles.narrow:
-            columns = tuple(self._column(key) for key in self._roles.keys if spelt_as(key, self.columns))
+            columns = tuple(self._column(key) for key in self._roles.keys if match_column(key, self.columns))
         return sa.select(*columns or [sa.literal_column("*")]).select_from(self._rows)
 
     def _column(self, name: str | None) -> sa.ColumnClause[Any]:
-        return sa.column(str(spelt_as(name, self.columns)))
+        return sa.column(str(match_column(name, self.columns)))
 
     def _example(self, name: str | None) -> Any:
-        if spelt_as(name, self.columns) is None:
+        if match_column(name, self.columns) is None:
             return None
         column = self._column(name)
         return self._connection.scalar(self._select(column).where(column.is_not(None)).limit(1))
@@ -145,7 +147,7 @@ class Database:
 
     def _cleaned(self, names: list[str], rows: Sequence[Sequence[Any]]) -> pa.Table:
         columns = zip(*rows, strict=True) if rows else [()] * len(names)
-        id = spelt_as(self._roles.id, names)
+        id = match_column(self._roles.id, names)
         arrays = [_arrow(values, exact=name == id) for name, values in zip(names, columns, strict=True)]
         return Cleaner(self._source, self._roles, self._clock).clean(pa.table(arrays, names=names))
 

@@ -6,14 +6,14 @@ from math import gcd
 
 import numpy as np
 
-from shiftmon.columns.names import fold
+from shiftmon.schema.names import fold
 from shiftmon.sources.cache import fingerprint
 from shiftmon.sources.engine import TIME, Columns, Engine, is_number, literal, name, value_of
 from shiftmon.sources.parts import Span
 
 
 @dataclass(frozen=True)
-class Tally:
+class WindowCounts:
     rows: int = 0
     labelled: int = 0
     digest: str = fingerprint(0, 0)
@@ -32,7 +32,7 @@ def row_hash(columns: Columns) -> str:
 
 def tallies(
     engine: Engine, rows: str, columns: Columns, label: str | None, spans: Sequence[Span]
-) -> list[Tally]:
+) -> list[WindowCounts]:
     """One pass for all spans, which may overlap: sums over the longest steps that fit all their edges."""
     origin = min(span[0] for span in spans)
     step = gcd(*(edge - origin for first, last in spans for edge in (first, last + 1)))
@@ -46,7 +46,7 @@ def tallies(
     return [_tally(*(running[end] - running[start])) for start, end in edges]
 
 
-def tally(engine: Engine, rows: str, columns: Columns, label: str | None) -> Tally:
+def tally(engine: Engine, rows: str, columns: Columns, label: str | None) -> WindowCounts:
     return _tally(*engine.execute(f"SELECT {_sums(columns, label)} FROM ({rows})").fetchall()[0])
 
 
@@ -58,8 +58,8 @@ def _sums(columns: Columns, label: str | None) -> str:
     return f"count(*), {labelled(columns, label)}, coalesce(sum({row_hash(columns)}), 0)"
 
 
-def _tally(rows: int, labelled: int, total: int) -> Tally:
-    return Tally(rows, labelled, fingerprint(rows, total))
+def _tally(rows: int, labelled: int, total: int) -> WindowCounts:
+    return WindowCounts(rows, labelled, fingerprint(rows, total))
 
 
 def _cell_hash(column: str, kind: str) -> str:

@@ -8,16 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from shiftmon.columns.names import fold
 from shiftmon.columns.table import MAX_COLUMNS
 from shiftmon.config import SourceConfig
+from shiftmon.schema.names import fold, match_column
+from shiftmon.schema.times import microseconds
 from shiftmon.sources import s3
 from shiftmon.sources.cleaning import Cleaner, check_columns
-from shiftmon.sources.clock import Clock, microseconds
+from shiftmon.sources.clock import Clock
 from shiftmon.sources.decoding import unreadable
 from shiftmon.sources.listing import File, format_of, partition_of
 from shiftmon.sources.parts import Part, write_parts
-from shiftmon.sources.roles import Roles, spelt_as
+from shiftmon.sources.roles import Roles
 from shiftmon.sources.tables import file_tables
 
 
@@ -56,17 +57,17 @@ def _as_it_is(
     plain = all(name and name == " ".join(name.split()) for name in schema.names)
     flat = not any(pa.types.is_nested(kind) for kind in schema.types)
     distinct = len({fold(name) for name in schema.names}) == len(schema) <= MAX_COLUMNS
-    if not (plain and flat and distinct) or spelt_as(roles.time, folders):
+    if not (plain and flat and distinct) or match_column(roles.time, folders):
         return None
-    check_columns([*schema.names, *(key for key in folders if not spelt_as(key, schema.names))], roles)
+    check_columns([*schema.names, *(key for key in folders if not match_column(key, schema.names))], roles)
     cleaner = Cleaner(source, roles, clock)
     partition = {
         key: cleaner.partition_value(key, text).as_py()
         for key, text in folders.items()
-        if not spelt_as(key, schema.names)
+        if not match_column(key, schema.names)
     }
     rows = parquet.metadata.num_rows
-    if (time := spelt_as(roles.time, schema.names)) is None:
+    if (time := match_column(roles.time, schema.names)) is None:
         return Part(file.path, rows, undated=rows, partition=partition)
     kind = schema.field(time).type
     if not (pa.types.is_timestamp(kind) or pa.types.is_date(kind)):

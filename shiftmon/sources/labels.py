@@ -8,7 +8,8 @@ Every live row comes out exactly once, with or without a label.
 from datetime import datetime
 
 from shiftmon.config import MonitorConfig
-from shiftmon.sources.clock import microseconds
+from shiftmon.schema.names import match_column
+from shiftmon.schema.times import microseconds
 from shiftmon.sources.engine import (
     TIME,
     Columns,
@@ -22,14 +23,13 @@ from shiftmon.sources.engine import (
     value_of,
 )
 from shiftmon.sources.parts import PLACE
-from shiftmon.sources.roles import spelt_as
 
 
 def with_labels(engine: Engine, rows: str, labels: str, monitor: MonitorConfig, now: datetime) -> str:
     """A query for `rows` with the labels that are known at `now`."""
     assert monitor.labels is not None and monitor.label is not None
     live, listed = columns_of(engine, rows), columns_of(engine, labels)
-    live_id, listed_id = (str(spelt_as(monitor.id, columns)) for columns in (live, listed))
+    live_id, listed_id = (str(match_column(monitor.id, columns)) for columns in (live, listed))
     live_key, listed_key = f"live.{name(live_id)}", name(listed_id)
     if not (is_whole(live[live_id]) and is_whole(listed[listed_id])):
         live_key, listed_key = key_of(live_key, live[live_id]), key_of(listed_key, listed[listed_id])
@@ -48,7 +48,7 @@ def with_labels(engine: Engine, rows: str, labels: str, monitor: MonitorConfig, 
     """
 
     choices = {"latest.label": kind}
-    if own := spelt_as(monitor.label, live):
+    if own := match_column(monitor.label, live):
         choices[value_of(f"live.{name(own)}", live[own])] = live[own]
     if monitor.labels.absent is not None and monitor.delay is not None:
         waited = f"coalesce(live.{TIME} <= {microseconds(now - monitor.delay)}, true)"
@@ -62,7 +62,7 @@ def with_labels(engine: Engine, rows: str, labels: str, monitor: MonitorConfig, 
 
 
 def _listed_label(listed: Columns, monitor: MonitorConfig) -> tuple[str, str]:
-    if column := spelt_as(monitor.label, listed):
+    if column := match_column(monitor.label, listed):
         return value_of(name(column), listed[column]), listed[column]
     return _constant(monitor.positive or "1")
 

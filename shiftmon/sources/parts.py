@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from shiftmon.sources.clock import instant, microseconds
+from shiftmon.schema.names import match_column
+from shiftmon.schema.times import instant, microseconds
 from shiftmon.sources.engine import OWN, TIME, Engine, columns_of, literal, make_room, name
-from shiftmon.sources.roles import Roles, spelt_as
+from shiftmon.sources.roles import Roles
 
 Span = tuple[int, int]
 """The first and the last microsecond since the epoch, both included."""
@@ -98,7 +99,7 @@ def _select_alike(engine: Engine, parts: dict[int, Part], roles: Roles, span: Sp
     columns = columns_of(engine, rows)
     if not roles.narrow:
         make_room(engine, len(columns))
-    if (time := spelt_as(roles.time, columns)) is None:
+    if (time := match_column(roles.time, columns)) is None:
         return f"SELECT *, NULL::BIGINT AS {TIME} FROM ({rows}) WHERE {span is None}"
     local = naive and roles.timezone != "UTC"
     moment = f"timezone({literal(roles.timezone)}, {name(time)}::TIMESTAMP)" if local else name(time)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from shiftmon.columns.names import fold
 from shiftmon.config import MonitorConfig
+from shiftmon.schema.names import fold
 
 MAX_CELLS = 60_000_000
 _CALENDAR_KEYS = {"year", "quarter", "month", "week", "day", "hour", "minute", "date", "dt", "ds"}
@@ -46,7 +46,7 @@ def live_roles(monitor: MonitorConfig, *, dated: bool = True) -> Roles:
         id=monitor.id,
         label=monitor.label,
         timezone=monitor.timezone,
-        codes=present(monitor.group, *monitor.segments, *monitor.categorical or ()),
+        codes=present(monitor.group, *monitor.segments, *monitor.categorical),
         named=monitor.features or (),
         unused=monitor.exclude or (),
         required=tuple((setting, name) for setting, name in required if name),
@@ -71,12 +71,6 @@ def label_roles(monitor: MonitorConfig) -> Roles:
 
 def present(*names: str | None) -> tuple[str, ...]:
     return tuple(name for name in names if name is not None)
-
-
-def spelt_as(name: str | None, columns: Iterable[str]) -> str | None:
-    """The column that `name` stands for despite case and spaces, or None."""
-    matches = [column for column in columns if name is not None and fold(column) == fold(name)]
-    return name if name in matches else next(iter(matches), None)
 
 
 def calendar_folders(partitions: Iterable[str], roles: Roles) -> list[str]:

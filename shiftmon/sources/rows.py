@@ -7,14 +7,14 @@ from functools import cached_property
 import pandas as pd
 import pyarrow as pa
 
-from shiftmon.columns.names import find_column, fold
 from shiftmon.columns.sampling import Sampling
+from shiftmon.schema.names import find_column, fold, match_column
+from shiftmon.schema.times import instant
 from shiftmon.sources.cleaning import PANDAS_INDEX
-from shiftmon.sources.clock import instant
-from shiftmon.sources.digest import Tally, labelled, tally
+from shiftmon.sources.digest import WindowCounts, labelled, tally
 from shiftmon.sources.engine import OWN, TIME, Columns, Engine, columns_of, key_of, literal, name
 from shiftmon.sources.parts import TWIN
-from shiftmon.sources.roles import Limits, Roles, sample_size, spelt_as
+from shiftmon.sources.roles import Limits, Roles, sample_size
 from shiftmon.sources.sampling import count_columns, draw
 
 NO_VALUE = "(missing)"
@@ -31,10 +31,10 @@ class Rows:
         self._all = columns_of(engine, query)
         self._folders = folders
         self._content = content_of(self._all, folders)
-        self._label = spelt_as(roles.label, self._all)
+        self._label = match_column(roles.label, self._all)
 
     @cached_property
-    def tally(self) -> Tally:
+    def tally(self) -> WindowCounts:
         return tally(self._engine, self._query, self._content, self._label)
 
     @cached_property

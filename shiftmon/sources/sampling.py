@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from shiftmon.columns.sampling import ColumnCounts
 from shiftmon.errors import DataError
+from shiftmon.schema.names import match_column
 from shiftmon.sources.digest import row_hash
 from shiftmon.sources.engine import OWN, Columns, Engine, is_number, key_of, literal, name, value_of
-from shiftmon.sources.roles import spelt_as
 
 MOST_CLASSES = 100
 MOST_LEVELS = 20_000
@@ -82,7 +82,7 @@ def count_columns(
     found = {
         known: column
         for known in (*ranges, *categories)
-        if (column := known if known in columns else spelt_as(known, columns))
+        if (column := known if known in columns else match_column(known, columns))
     }
     sums = [_counts(column, columns[column], ranges.get(known)) for known, column in found.items()]
     blocks = (sums[start : start + _COLUMNS_A_QUERY] for start in range(0, len(sums), _COLUMNS_A_QUERY))

@@ -8,12 +8,13 @@ import numpy as np
 
 from shiftmon.config import SourceConfig
 from shiftmon.errors import DataError
+from shiftmon.schema.names import match_column
 from shiftmon.sources.cache import Cache, fingerprint
 from shiftmon.sources.catalog import Catalog, Entry
 from shiftmon.sources.engine import Engine, columns_of, key_of, name
 from shiftmon.sources.listing import NothingThere, partition_of
 from shiftmon.sources.parts import Part, Span, hull, overlap, select
-from shiftmon.sources.roles import Roles, spelt_as
+from shiftmon.sources.roles import Roles
 
 
 class Store(Protocol):
@@ -120,7 +121,7 @@ class FileStore:
 
 def keys_of(engine: Engine, rows: str, id: str) -> str:
     columns = columns_of(engine, rows)
-    if (column := spelt_as(id, columns)) is None:
+    if (column := match_column(id, columns)) is None:
         raise DataError(f"the rows have no column {id!r} to join their labels by; check `id`")
     return f"SELECT {key_of(name(column), columns[column])} AS key FROM ({rows})"
 

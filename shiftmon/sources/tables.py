@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from shiftmon.columns.names import fold
 from shiftmon.config import Reading, SourceConfig
-from shiftmon.config.faults import checked
 from shiftmon.errors import DataError, ShiftmonError
+from shiftmon.schema.names import fold
+from shiftmon.schema.settings import checked
 from shiftmon.sources.cleaning import Cleaner
 from shiftmon.sources.clock import Clock
 from shiftmon.sources.decoding import decode

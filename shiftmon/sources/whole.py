@@ -11,9 +11,10 @@ import pyarrow.parquet as pq
 from shiftmon.columns.sampling import Sampling
 from shiftmon.config import SourceConfig
 from shiftmon.errors import DataError
+from shiftmon.schema.names import match_column
 from shiftmon.sources.decoding import fits_whole
 from shiftmon.sources.listing import File, list_files, partition_of
-from shiftmon.sources.roles import Limits, Roles, calendar_folders, spelt_as
+from shiftmon.sources.roles import Limits, Roles, calendar_folders
 from shiftmon.sources.tables import as_frame, source_tables
 
 
@@ -36,7 +37,7 @@ def read_whole(
         if not fits_whole(rows, table.num_columns, limits.max_rows):
             tables.clear()
             return _sample(source, roles, limits, folders, ranges, categories)
-    unwanted = [key for key in folders if not spelt_as(key, [*(ranges or {}), *categories])]
+    unwanted = [key for key in folders if not match_column(key, [*(ranges or {}), *categories])]
     tables = [table.drop_columns([key for key in unwanted if key in table.column_names]) for table in tables]
     return as_frame(tables, source), None
 

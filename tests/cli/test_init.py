@@ -32,7 +32,7 @@ def test_a_new_user_goes_from_a_csv_to_a_running_monitor(tmp_path):
     assert (monitor.time, monitor.label, monitor.score, monitor.id) == (
         "issued_at",
         "defaulted",
-        "p_default",
+        ("p_default",),
         "loan_id",
     )
     assert shiftmon("run", "shiftmon.yaml", "--once", "--now", "2024-05-07").status == 0

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from shiftmon import Baseline, DataError
 from shiftmon.columns.encoder import Encoder
-from shiftmon.columns.options import Options
+from shiftmon.schema.options import Options
 from tests.columns.loan_book import check, figures, loans, noted, view
 
 BASELINE, WINDOW, MOVED = loans(), loans(seed=1), loans(seed=1, move=0.7)

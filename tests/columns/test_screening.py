@@ -6,7 +6,7 @@ import pytest
 
 from shiftmon import Baseline, DataError
 from shiftmon.columns.encoder import Encoder
-from shiftmon.columns.options import Options
+from shiftmon.schema.options import Options
 from tests.columns.loan_book import check, loans, noted
 
 ROWS = 1500

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shiftmon import ConfigError, DataError
-from shiftmon.columns.times import find_time_format, parse_times
+from shiftmon.schema.times import find_time_format, parse_times
 
 DAYS = ["2024-03-02", "2024-03-14"]
 MOMENTS = ["2024-03-02 18:30", "2024-03-14 06:00"]
@@ -82,7 +82,7 @@ def test_an_ambiguous_column_names_the_setting_that_settles_it():
         (["14/03/2024", "15/03/2024", "03/16/2024"], "03/16/2024|14/03/2024"),
         (["2024-03-02", "soon"], "soon"),
         (["soon"], "soon"),
-        ([45000, 45001], "45001"),
+        ([450, 451], "451"),
         ([1709404200, 1709404201, 1710396000000], "1710396000000"),
     ],
 )

@@ -1,6 +1,5 @@
 import pickle
 import re
-from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -8,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shiftmon.columns.options import Options
 from shiftmon.config import BaselineConfig, Config, LabelsConfig, MonitorConfig, load_config
 from shiftmon.errors import ConfigError
 from shiftmon.redaction import redact
+from shiftmon.schema.options import Options
 
 LEAST = {
     "name": "loans",
@@ -50,7 +49,7 @@ def test_values_mean_what_was_typed(tmp_path):
     settings = {"label": "no", "positive": "yes", "exclude": "[007, on]", "segments": "region", "id": "1e3"}
     times = {"timezone": "Asia/Tokyo", "start": "2024-03-01", "labels": "{path: l.csv, delay: 2w}"}
     monitor = load(tmp_path, text(**settings, **times, top_k="[3, 5]", weights="yes")).monitors[0]
-    options = Options.of(**monitor.options())
+    options = Options.of(**monitor.keywords())
     assert (options.label, options.positive, options.id, options.top_k) == ("no", "yes", "1e3", (3, 5))
     assert (options.exclude, monitor.segments, monitor.weights) == (("007", "on"), ("region",), True)
     assert (monitor.start, monitor.delay) == (datetime(2024, 2, 29, 15, tzinfo=UTC), timedelta(days=14))
@@ -105,8 +104,8 @@ FAULTS = {
     "at least window plus delay": text(baseline="{ago: 1w}", delay="30d"),
     "name the columns under id and label": text(labels="l.csv"),
     "labels.absent needs a delay": text(labels="{path: l.csv, absent: 0}", id="id", label="y"),
-    "`alpha` must lie between 0 and 1": text(alpha="5"),
-    "monitors[0].score: expected one value": text(score="{a: b}"),
+    "monitors[0].alpha: it should be less than 1": text(alpha="5"),
+    "monitors[0].score[0]: expected one value": text(score="{a: b}"),
     "'rot13' is not a text encoding": text(encoding="rot13"),
     "2 monitors are named 'loans'": text() + text(name="Loans").partition("monitors:\n")[2],
     "the environment variable NOT_SET_ANYWHERE is not set": text(time="${NOT_SET_ANYWHERE}"),
@@ -146,7 +145,7 @@ def test_any_value_is_taken_or_refused_in_words(tmp_path_factory, key, value):
 
 
 def test_a_monitor_takes_every_option_of_the_library():
-    assert {option.name for option in fields(Options)} <= set(MonitorConfig.model_fields)
+    assert set(Options.model_fields) <= set(MonitorConfig.model_fields)
 
 
 def test_every_key_is_documented():

@@ -8,7 +8,7 @@ from shiftmon.config import MonitorConfig
 from shiftmon.monitor import plan
 from shiftmon.monitor.ledger import Entry
 from shiftmon.monitor.windows import Calendar, Window
-from shiftmon.sources.feed import Tally
+from shiftmon.sources.reader import WindowCounts
 
 CALENDAR = Calendar(MonitorConfig(name="m", baseline="b.csv", live="l.csv", time="t", window="1d"))
 ARRIVALS = st.lists(
@@ -20,7 +20,8 @@ def planned(counts, entries, today, min_rows):
     last_row = max((day(number + 0.5) for number, rows in counts.items() if rows), default=None)
     pieces = plan.pieces(CALENDAR, day(0), entries, last_row, after(today))
     tallies = [
-        Tally(sum(n for d, n in counts.items() if p.window.start <= day(d) < p.window.end)) for p in pieces
+        WindowCounts(sum(n for d, n in counts.items() if p.window.start <= day(d) < p.window.end))
+        for p in pieces
     ]
     return plan.slots(pieces, tallies, min_rows)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, rel_entr
 
-from shiftmon.shift import Reference, Sample, Thresholds
+from shiftmon.shift import BaselineFit, Sample, Thresholds
 
 DAY = 86_400
 
@@ -18,7 +18,7 @@ def sample(x, y=None, **extras):
 
 
 def reference(baseline, classes=2):
-    return Reference.fit(baseline, levels=np.zeros(len(baseline.x), int), classes=classes)
+    return BaselineFit.fit(baseline, levels=np.zeros(len(baseline.x), int), classes=classes)
 
 
 def decompose(baseline, window, classes=2):

@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 from examples import thesis_toys
-from shiftmon.shift import Reference, Thresholds, difference, glm
+from shiftmon.shift import BaselineFit, Thresholds, difference, glm
 from shiftmon.shift.families import Bernoulli, Normal
 from shiftmon.shift.normal_scores import NormalScores
 from shiftmon.shift.scan import box_sums
@@ -68,7 +68,7 @@ def test_a_restored_reference_gives_the_same_figures(classes):
     fitted, window, file = reference(side(0), classes), side(0.3), io.BytesIO()
     np.savez(file, **fitted.state())
     file.seek(0)
-    restored = Reference.restore(dict(np.load(file, allow_pickle=False)))
+    restored = BaselineFit.restore(dict(np.load(file, allow_pickle=False)))
     first, second = (one.decompose(window, Thresholds()) for one in (fitted, restored))
     assert (first.concept, first.covariate) == (second.concept, second.covariate)
     assert np.array_equal(first.expected, second.expected)

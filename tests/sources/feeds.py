@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from shiftmon.config import MonitorConfig
-from shiftmon.config.faults import checked
 from shiftmon.monitor.windows import Window
-from shiftmon.sources.feed import Feed
+from shiftmon.schema.settings import checked
+from shiftmon.sources.reader import WindowReader
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 
@@ -19,7 +19,7 @@ def monitor_in(folder, **settings):
 
 
 def feed_in(folder, **settings):
-    return Feed(monitor_in(folder, **settings), folder / "state")
+    return WindowReader(monitor_in(folder, **settings), folder / "state")
 
 
 def day(number, days=1):

@@ -11,7 +11,7 @@ import pytest
 from shiftmon.errors import DataError
 from shiftmon.monitor.windows import Window
 from shiftmon.sources import catalog
-from shiftmon.sources.feed import stamp
+from shiftmon.sources.reader import stamp
 from tests.sources.feeds import NOW, day, feed_in, hourly, monitor_in, rows_of, write
 
 ROWS = hourly()

@@ -4,7 +4,7 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from shiftmon.errors import DataError
-from shiftmon.sources.feed import stamp
+from shiftmon.sources.reader import stamp
 from tests.sources.feeds import NOW, day, feed_in, hourly, monitor_in, rows_of, write
 
 ROWS = hourly()

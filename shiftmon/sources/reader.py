@@ -10,19 +10,20 @@ from typing import Protocol
 
 from shiftmon.config import MonitorConfig
 from shiftmon.errors import DataError
+from shiftmon.schema.names import match_column
+from shiftmon.schema.times import instant
 from shiftmon.sources.cache import Cache, fingerprint
-from shiftmon.sources.clock import instant
-from shiftmon.sources.digest import Tally, tallies
+from shiftmon.sources.digest import WindowCounts, tallies
 from shiftmon.sources.engine import TIME, Engine, columns_of, connect
 from shiftmon.sources.labels import with_labels
 from shiftmon.sources.listing import NothingThere, list_files
 from shiftmon.sources.parts import Span, between, hull, select
-from shiftmon.sources.roles import Limits, Roles, calendar_folders, label_roles, live_roles, spelt_as
+from shiftmon.sources.roles import Limits, Roles, calendar_folders, label_roles, live_roles
 from shiftmon.sources.rows import Rows, content_of
 from shiftmon.sources.stores import Store, keys_of, store_for
 from shiftmon.sources.tables import some_files
 
-__all__ = ["Feed", "Rows", "Tally", "stamp"]
+__all__ = ["Rows", "WindowCounts", "WindowReader", "stamp"]
 
 _NO_ROWS = f"SELECT 0::BIGINT AS {TIME} LIMIT 0"
 _ALL_TIME = (datetime.fromisoformat("1700-01-01T00Z"), datetime.fromisoformat("2250-01-01T00Z"))
@@ -49,7 +50,7 @@ def stamp(monitor: MonitorConfig) -> str | None:
     return fingerprint(listings)
 
 
-class Feed:
+class WindowReader:
     """Lists the files once, so make a new one for each cycle or task.
 
     A live file that cannot be read counts as not yet arrived. It holds back the windows that it is known to
@@ -80,7 +81,23 @@ class Feed:
         _raise_first(self.problems)
         return None
 
-    def survey(self, windows: Sequence[Stretch], now: datetime) -> list[Tally]:
+    def count_live(self) -> tuple[int, int]:
+        """All live rows, and those without a time. A pattern that matches no file is an error."""
+        source = self._monitor.live
+        if source.path and not list_files(source) and not Path(source.path).is_dir():
+            raise DataError(f"{source.path}: no file matches; check the pattern, or wait for the first file")
+        _raise_first(self.problems)
+        return self._live.count()
+
+    def count_labels(self) -> int | None:
+        """The rows of the label source. None while it has no file."""
+        source = self._monitor.labels
+        if self._labels is None or (source and source.path and not list_files(source)):
+            return None
+        _raise_first(self._labels.problems())
+        return self._labels.count()[0]
+
+    def survey(self, windows: Sequence[Stretch], now: datetime) -> list[WindowCounts]:
         """What each window holds. Only the windows whose files changed since the last survey are read."""
         _raise_first(self._labels.problems() if self._labels else [])
         spans = [between(window.start, window.end) for window in windows]
@@ -88,12 +105,12 @@ class Feed:
         unreadable = self.problems
         memo = f"survey-{fingerprint(self._monitor.name)}"
         known = self._cache.load(memo)
-        found = {span: Tally(*known[mark]) for span, mark in marks.items() if mark in known}
+        found = {span: WindowCounts(*known[mark]) for span, mark in marks.items() if mark in known}
         if unknown := [span for span in marks if span not in found]:
             found |= dict(zip(unknown, self._count(unknown, now), strict=True))
             self._cache.save(memo, {mark: astuple(found[span]) for span, mark in marks.items() if mark})
         problems = {span: self._live.problems(span) if found[span].rows else unreadable for span in spans}
-        return [Tally(problem=problems[span][0]) if problems[span] else found[span] for span in spans]
+        return [WindowCounts(problem=problems[span][0]) if problems[span] else found[span] for span in spans]
 
     @contextmanager
     def read(self, window: Stretch, now: datetime) -> Iterator[Rows]:
@@ -121,7 +138,7 @@ class Feed:
             if not engine.execute(f"FROM ({query}) LIMIT 1").fetchall():
                 fix = f"check its `start` and `end`, and the column {monitor.time!r}" if span else "check it"
                 raise DataError(f"{baseline.describe()}: the baseline has no rows; {fix}")
-            self._baseline_joined = not spelt_as(monitor.label, columns_of(engine, query))
+            self._baseline_joined = not match_column(monitor.label, columns_of(engine, query))
             if self._baseline_joined:
                 query = _stored(engine, query, self._labelled(engine, scratch, query, now))
             yield Rows(engine, query, self._baseline_roles, self._limits, folders)
@@ -150,12 +167,12 @@ class Feed:
             return None
         return self._labels.stamp() if self._labels else ""
 
-    def _count(self, spans: list[Span], now: datetime) -> list[Tally]:
+    def _count(self, spans: list[Span], now: datetime) -> list[WindowCounts]:
         with self._cache.scratch() as scratch, connect(scratch) as engine:
             query, folders = self._query(engine, scratch, self._live, self._roles, hull(spans))
             query = self._labelled(engine, scratch, query, now)
             columns = content_of(columns_of(engine, query), folders)
-            return tallies(engine, query, columns, spelt_as(self._monitor.label, columns), spans)
+            return tallies(engine, query, columns, match_column(self._monitor.label, columns), spans)
 
     def _query(
         self, engine: Engine, scratch: Path, store: Store, roles: Roles, span: Span | None

@@ -1,13 +1,14 @@
-"""Pydantic's findings, put in the user's terms."""
+"""The base of all settings, and pydantic's findings put in the user's terms."""
 
-from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
-from typing import Any, TypeVar, get_args
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, TypeVar, get_args
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from shiftmon.errors import ConfigError
 from shiftmon.redaction import redact
+from shiftmon.schema.names import nearest, suggestion
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -22,6 +23,42 @@ _WORDING = {
 }
 
 
+class Section(BaseModel):
+    # An input that fails validation may be a URL that holds a password.
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        hide_input_in_errors=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+
+def as_list(value: Any) -> Any:
+    return tuple(value) if _is_many(value) and not isinstance(value, Mapping) else (value,)
+
+
+def _is_many(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ConfigError(f"{name!r} is not a time zone; use a name such as UTC or Europe/Berlin") from None
+    return name
+
+
+# A pandas column may be named by a number, and a class may be True.
+Name = Annotated[str, BeforeValidator(lambda value: value if _is_many(value) else str(value))]
+Names = Annotated[
+    tuple[Name, ...], BeforeValidator(as_list), AfterValidator(lambda names: tuple(dict.fromkeys(names)))
+]
+Zone = Annotated[str, AfterValidator(_known_zone)]
+
+
 def checked(model: type[Model], values: Any, *, context: Any = None) -> Model:
     """The validated settings, or a ConfigError with one line for each fault."""
     try:
@@ -32,26 +69,16 @@ def checked(model: type[Model], values: Any, *, context: Any = None) -> Model:
 
 def _describe(error: ValidationError, model: type[BaseModel]) -> list[str]:
     lines: dict[str, str] = {}
-    meant: set[tuple[int | str, ...]] = set()
+    meant: set[tuple[int | str | None, ...]] = set()
     # A misspelt key is also a missing one, and the misspelling is the cause.
     for fault in sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden"):
         place, keys = _locate(fault["loc"], model)
         if fault["type"] == "extra_forbidden":
-            meant |= {(*fault["loc"][:-1], key) for key in _nearest(str(fault["loc"][-1]), keys)}
+            meant.add((*fault["loc"][:-1], nearest(str(fault["loc"][-1]), keys)))
         if not (fault["type"] == "missing" and fault["loc"] in meant):
             lines.setdefault(place, f"{place}: {_wording(fault, keys)}".removeprefix(": "))
     shown = list(lines.values())[:_MOST_SHOWN]
     return shown + [f"and {len(lines) - len(shown)} more faults"] * (len(lines) > len(shown))
-
-
-def suggestion(word: str, choices: Sequence[str]) -> str:
-    if near := _nearest(word, choices):
-        return f"did you mean {near[0]!r}?"
-    return f"choose from {', '.join(sorted(choices)[:50])}"
-
-
-def _nearest(word: str, choices: Sequence[str]) -> list[str]:
-    return get_close_matches(word.lower(), choices, n=1)
 
 
 def _wording(fault: Mapping[str, Any], keys: Sequence[str]) -> str:

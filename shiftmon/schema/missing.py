@@ -1,0 +1,55 @@
+"""Text that stands for a missing value."""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+BLANKS = frozenset(
+    {"", "\\N", "NULL", "null", "NaN", "nan", "<NA>", "#N/A", "NaT", "__HIVE_DEFAULT_PARTITION__"}
+)
+"""Missing in any column."""
+NOT_AVAILABLE = frozenset({"NA", "N/A", "n/a"})
+"""Missing, except in a column of codes, where NA may be a region."""
+PLACEHOLDERS = frozenset(
+    {word.lower() for word in BLANKS | NOT_AVAILABLE}
+    | {"none", "-nan", "?", "-", "--", "–", "—", ".", "#div/0!", "#value!", "#num!", "#ref!"}
+)
+"""Missing in any letter case among numbers, times and labels. Among other text they may be levels."""
+
+
+def missing_words(*, is_code: bool) -> frozenset[str]:
+    """The trimmed texts that are missing in a column of levels."""
+    return BLANKS if is_code else BLANKS | NOT_AVAILABLE
+
+
+def without_placeholders(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Trimmed, and null where it is a placeholder."""
+    text = pc.utf8_trim_whitespace(text)
+    return _nulled(text, pc.is_in(pc.ascii_lower(text), pa.array(PLACEHOLDERS, text.type)))
+
+
+def numeric_codes(codes: Iterable[str]) -> list[float]:
+    """Those of the user's `missing` codes that are numbers."""
+    numbers = []
+    for code in codes:
+        with suppress(ValueError):
+            numbers.append(float(code.replace(",", ".")))
+    return numbers
+
+
+def without_codes(column: pa.ChunkedArray, codes: Collection[str]) -> pa.ChunkedArray:
+    """Null where a value is one of the user's `missing` codes, such as -200 or 9999-12-31."""
+    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        listed = pa.array(codes, column.type)
+        return _nulled(column, pc.is_in(pc.utf8_trim_whitespace(column), listed)) if codes else column
+    numeric = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    for code in numeric_codes(codes) if numeric or pa.types.is_decimal(column.type) else codes:
+        with suppress(pa.ArrowException):  # a code that does not fit the column's type cannot be in it
+            column = _nulled(column, pc.equal(column, pa.scalar(code).cast(column.type)))
+    return column
+
+
+def _nulled(column: pa.ChunkedArray, where: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.if_else(where, None, column) if pc.any(where).as_py() else column
