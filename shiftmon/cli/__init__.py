@@ -54,8 +54,6 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         atexit.register(gc.freeze)
     group = typer.main.get_command(app)
     try:
-        if arguments is None and words[:1] == ["compare"] and "--help" not in words:
-            _import_lightgbm_alone()
         status = group.main(words, "shiftmon", standalone_mode=False)
     except Exception as error:
         if os.environ.get("SHIFTMON_DEBUG"):
@@ -66,18 +64,6 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         for line in lines:
             typer.echo(redact(_with_flags(line, flags)), err=True)
     sys.exit(status or Status.DONE)
-
-
-def _import_lightgbm_alone() -> None:
-    """LightGBM imports scikit-learn if it can, for wrappers that `compare` does not use. That would take as
-    long as the check itself. The wrappers are then lost, so this is only for a process of our own."""
-    if "sklearn" in sys.modules:
-        return
-    sys.modules["sklearn"] = None  # type: ignore[assignment]
-    try:
-        import_module("lightgbm")
-    finally:
-        del sys.modules["sklearn"]
 
 
 def _explain(error: Exception) -> tuple[int, list[str]]:

@@ -1,112 +1,72 @@
-"""Arguments and options that several commands share."""
+"""Arguments that several commands share. The flags for options and for reading come from their models."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import typer
+from pydantic.fields import FieldInfo
 
-if TYPE_CHECKING:
-    from shiftmon.config import Reading
-    from shiftmon.sources.roles import Roles
+from shiftmon.config.sources import Reading
+from shiftmon.schema.options import MANY_COLUMNS, ONE_COLUMN, Options
+from shiftmon.schema.settings import checked
 
-
-def _column(text: str) -> Any:
-    return typer.Option(metavar="COLUMN", help=text)
-
-
-def _columns(text: str) -> Any:
-    return typer.Option(metavar="COLUMNS", help=f"{text} Repeat the option, or separate names by commas.")
-
+Command = TypeVar("Command", bound=Callable[..., None])
 
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="The YAML configuration.")]
 BaselineFile = Annotated[
-    str, typer.Argument(metavar="BASELINE", help="Parquet, CSV or JSON Lines: a file, folder or glob.")
+    str, typer.Argument(metavar="BASELINE", help="Parquet, CSV, JSON or Excel: a file, folder or glob.")
 ]
 WindowFile = Annotated[str, typer.Argument(metavar="WINDOW", help="The rows to compare with it.")]
 
-Label = Annotated[str | None, _column("What the model predicts. Without it there is no concept shift.")]
-Score = Annotated[list[str] | None, _columns("The model's output: one column, or one for each class.")]
-Time = Annotated[str | None, _column("When each row happened.")]
-Id = Annotated[str | None, _column("Identifies a row.")]
-Group = Annotated[str | None, _column("Ties rows that depend on each other, such as a customer's.")]
-Features = Annotated[list[str] | None, _columns("The features; by default, all without another role.")]
-Exclude = Annotated[list[str] | None, _columns("Columns to leave out.")]
-Categorical = Annotated[list[str] | None, _columns("Numbers that are codes.")]
-Task = Annotated[
-    Literal["binary", "multiclass", "continuous"] | None, typer.Option(help="The kind of label.")
-]
-Positive = Annotated[str | None, typer.Option(metavar="CLASS", help="A binary label's positive class.")]
-Seed = Annotated[int, typer.Option(help="The same input and seed give the same result.")]
-Timezone = Annotated[str, typer.Option(metavar="ZONE", help="The zone of times that have no offset.")]
 
-Format = Annotated[
-    Literal["parquet", "csv", "jsonl"] | None, typer.Option(help="Where the file's name does not tell.")
-]
-Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Of text files, if not UTF-8.")]
-Delimiter = Annotated[str | None, typer.Option(metavar="CHARACTER", help="Between the fields of a CSV file.")]
-Decimal = Annotated[str | None, typer.Option(metavar="MARK", help="',' for numbers such as 2,5.")]
-Thousands = Annotated[str | None, typer.Option(metavar="MARK", help="',' for numbers such as 1,250.75.")]
-SkipRows = Annotated[int | None, typer.Option(metavar="N", help="Lines above the header of a CSV file.")]
-Missing = Annotated[
-    list[str] | None, typer.Option(metavar="CODE", help="A code for a missing value, such as -200.")
-]
-TimeFormat = Annotated[
-    str | None, typer.Option(metavar="FORMAT", help="Such as %d/%m/%Y or epoch_ms, where it is ambiguous.")
-]
-TimeOfDay = Annotated[str | None, _column("The hour or clock time, where --time holds only the date.")]
-TimeFrom = Annotated[
-    Literal["name", "modified"] | None, typer.Option(help="Date the rows by their file, if no column does.")
-]
-
-
-def reading_from(given: Mapping[str, Any]) -> "Reading":
-    """The settings for reading files, out of a command's arguments by name."""
-    from shiftmon.config import Reading
-    from shiftmon.schema.settings import checked
-
-    return checked(Reading, {key: given[key] for key in Reading.model_fields if given.get(key) is not None})
-
-
-def roles_from(given: Mapping[str, Any]) -> "Roles":
-    """What the readers need to know, out of a command's arguments by name."""
-    from shiftmon.schema.options import Options
-    from shiftmon.sources.roles import Roles, present
-
-    def either_way(option: str) -> tuple[str, ...]:
-        words = given.get(option) or []
-        return (*words, *(column_names(words, []) or ()))
-
-    return Roles(
-        time=given.get("time"),
-        id=given.get("id"),
-        label=given.get("label"),
-        timezone=Options.of(timezone=given.get("timezone")).timezone,
-        codes=present(given.get("group"), *either_way("categorical")),
-        named=either_way("features"),
-        unused=either_way("exclude"),
-    )
-
-
-def options_from(given: Mapping[str, Any], columns: Iterable[Any]) -> dict[str, Any]:
-    """The options of `Baseline` among a command's arguments."""
-    from shiftmon.schema.options import Options
-
-    names = [str(column) for column in columns]
-    options = {option: given.get(option) for option in Options.model_fields}
-    for option in ("score", "features", "exclude", "categorical"):
-        options[option] = column_names(options[option], names)
-    return {
-        option: value
-        for option, value in options.items()
-        if value is not None and option not in ("decimal", "thousands", "missing")
-    }
-
-
-def column_names(words: list[str] | None, columns: list[str]) -> list[str] | None:
-    """Split `a,b` into two names, unless one of `columns` has that very name."""
-    if not words:
-        return None
-    return [
-        name.strip() for word in words for name in ([word] if word in columns else word.split(",")) if name
+def with_settings(command: Command) -> Command:
+    """Give the command a flag for each option and each setting for reading, in place of its `**settings`."""
+    own = signature(command)
+    fields = Options.model_fields | Reading.model_fields
+    order = sorted(fields, key=lambda name: name in Reading.model_fields)
+    flags = [
+        Parameter(n, Parameter.KEYWORD_ONLY, default=None, annotation=_flag(n, fields[n])) for n in order
     ]
+    parameters = [*list(own.parameters.values())[:-1], *flags]
+    command.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
+def reading_from(settings: Mapping[str, Any]) -> Reading:
+    return checked(Reading, {key: settings[key] for key in Reading.model_fields if settings[key] is not None})
+
+
+def options_from(settings: Mapping[str, Any], columns: Collection[str] | None = None) -> Options:
+    """`--exclude a,b` names two columns, unless one has that very name. Until `columns` tell, it is both."""
+
+    def names(word: str) -> list[str]:
+        parts = [part.strip() for part in word.split(",") if part]
+        return [word, *parts] if columns is None else [word] if word in columns else parts
+
+    lists = {role: [name for word in settings[role] or () for name in names(word)] for role in MANY_COLUMNS}
+    return Options.among({**settings, **lists})
+
+
+def _flag(name: str, field: FieldInfo) -> Any:
+    text, metavar = str(field.description), None
+    if name in MANY_COLUMNS:
+        text, metavar = f"{text} Repeat the flag, or separate names by commas.", "COLUMNS"
+    elif name in ONE_COLUMN:
+        metavar = "COLUMN"
+    if field.default not in (None, ()):
+        text += f" By default {field.default}."
+    return Annotated[_plain_type(field.annotation) | None, typer.Option(metavar=metavar, help=text)]
+
+
+def _plain_type(annotation: Any) -> Any:
+    """Without None and without validators, and with a list for a tuple, as Typer wants it."""
+    origin, parts = get_origin(annotation), [part for part in get_args(annotation) if part is not NoneType]
+    if origin is tuple:
+        return list[_plain_type(parts[0])]  # type: ignore[misc]
+    if origin is Literal:
+        return annotation if all(part.isalpha() for part in parts) else str
+    return _plain_type(parts[0]) if origin in (Annotated, Union, UnionType) else annotation

@@ -4,12 +4,13 @@ import json
 from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from shiftmon.cli import arguments as given
 from shiftmon.cli.status import Status
+from shiftmon.config.monitor import MAX_ROWS
 from shiftmon.errors import ConfigError, DataError
 
 if TYPE_CHECKING:
@@ -21,53 +22,25 @@ class Shift(StrEnum):
     covariate = "covariate"
 
 
+@given.with_settings
 def compare(
     baseline: given.BaselineFile,
     window: given.WindowFile,
-    label: given.Label = None,
-    score: given.Score = None,
-    time: given.Time = None,
-    id: given.Id = None,
-    group: given.Group = None,
-    features: given.Features = None,
-    exclude: given.Exclude = None,
-    categorical: given.Categorical = None,
-    task: given.Task = None,
-    positive: given.Positive = None,
-    seed: given.Seed = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report as a page.")] = None,
     fail_on: Annotated[
         list[Shift] | None,
         typer.Option(help="Exit with 3 if this shift is detected, and with 2 if it cannot be measured."),
     ] = None,
-    alpha: Annotated[float | None, typer.Option(help="The significance level.")] = None,
-    min_covariate: Annotated[float | None, typer.Option(help="The least size that counts, in nats.")] = None,
-    min_concept: Annotated[float | None, typer.Option(help="The least size that counts, in nats.")] = None,
-    threshold: Annotated[float | None, typer.Option(help="The score at which the model says yes.")] = None,
-    top_k: Annotated[list[int] | None, typer.Option(help="Also measure on the k main features.")] = None,
-    method: Annotated[
-        Literal["residual", "difference"] | None, typer.Option(help="difference is the thesis's estimator.")
-    ] = None,
-    splits: Annotated[int | None, typer.Option(help="Repeats of the difference method.")] = None,
     max_rows: Annotated[
         int | None, typer.Option(min=1000, help="Sample beyond this many rows a side.")
     ] = None,
-    timezone: given.Timezone = "UTC",
-    time_format: given.TimeFormat = None,
-    time_of_day: given.TimeOfDay = None,
-    format: given.Format = None,
-    encoding: given.Encoding = None,
-    delimiter: given.Delimiter = None,
-    decimal: given.Decimal = None,
-    thousands: given.Thousands = None,
-    skip_rows: given.SkipRows = None,
-    missing: given.Missing = None,
+    **settings: Any,
 ) -> None:
     """Compare a window with a baseline, once."""
-    if Shift.concept in (fail_on or ()) and label is None:
+    if Shift.concept in (fail_on or ()) and settings["label"] is None:
         raise ConfigError("--fail-on concept needs a label; name its column with --label")
-    result = _compared(locals())
+    result = _compared(baseline, window, max_rows or MAX_ROWS, settings)
     if html:
         _write_page(result, html)
     if as_json:
@@ -79,21 +52,16 @@ def compare(
     _exit_on(result, fail_on or [])
 
 
-def _compared(arguments: Mapping[str, Any]) -> "Result":
+def _compared(first: str, second: str, max_rows: int, settings: Mapping[str, Any]) -> "Result":
     from shiftmon.baseline import Baseline
-    from shiftmon.config.monitor import MAX_ROWS
-    from shiftmon.sources.roles import Limits
-    from shiftmon.sources.tables import some_files, source_at
-    from shiftmon.sources.whole import read_whole
+    from shiftmon.sources.whole import read_files, require_files
 
-    reading, roles = given.reading_from(arguments), given.roles_from(arguments)
-    limits = Limits(arguments["max_rows"] or MAX_ROWS, arguments["seed"])
-    first, second = (source_at(arguments[side], reading) for side in ("baseline", "window"))
-    some_files(second)  # a wrong path should not wait for the baseline to be prepared
-    frame, sampling = read_whole(first, roles, limits)
-    baseline = Baseline(frame, sampling=sampling, **given.options_from(arguments, frame.columns))
+    reading, options = given.reading_from(settings), given.options_from(settings)
+    require_files(second, reading)  # a wrong path should not wait for the baseline to be prepared
+    frame, sampling = read_files(first, reading, options, max_rows)
+    baseline = Baseline(frame, sampling=sampling, **given.options_from(settings, frame.columns).keywords())
     del frame
-    frame, sampling = read_whole(second, roles, limits, baseline.ranges, baseline.categories)
+    frame, sampling = read_files(second, reading, options, max_rows, baseline)
     return baseline.compare(frame, sampling=sampling)
 
 

@@ -1,7 +1,7 @@
 """`shiftmon init`: a first configuration from the user's data."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from shiftmon.onboarding.proposal import Proposal
 
 
+@given.with_settings
 def init(
     data: Annotated[
         str, typer.Argument(metavar="DATA", help="A file, folder, glob, s3:// address or database URL.")
@@ -24,32 +25,10 @@ def init(
     table: Annotated[str | None, typer.Option(help="The table, where DATA is a database.")] = None,
     query: Annotated[str | None, typer.Option(help="A query, in place of --table.")] = None,
     window: Annotated[str | None, typer.Option(metavar="LENGTH", help="Such as 1d or 1mo.")] = None,
-    label: given.Label = None,
-    score: given.Score = None,
-    time: given.Time = None,
-    id: given.Id = None,
-    group: given.Group = None,
-    features: given.Features = None,
-    exclude: given.Exclude = None,
-    categorical: given.Categorical = None,
-    task: given.Task = None,
-    positive: given.Positive = None,
-    seed: given.Seed = 0,
-    timezone: given.Timezone = "UTC",
-    time_format: given.TimeFormat = None,
-    time_of_day: given.TimeOfDay = None,
-    time_from: given.TimeFrom = None,
-    format: given.Format = None,
-    encoding: given.Encoding = None,
-    delimiter: given.Delimiter = None,
-    decimal: given.Decimal = None,
-    thousands: given.Thousands = None,
-    skip_rows: given.SkipRows = None,
-    missing: given.Missing = None,
+    **settings: Any,
 ) -> None:
     """Write a commented configuration from a sample of your data."""
-    arguments = locals() | {"time_format": None}  # it is written once, with the settings for reading
-    reading, roles = given.reading_from(locals()), given.roles_from(locals())
+    reading = given.reading_from(settings)
     if out.exists() and not force:
         raise ConfigError(f"{out} exists already; add --force to replace it, or name another with --out")
 
@@ -63,8 +42,8 @@ def init(
         place = {"url": data}
         remember(data)
     source = checked(SourceConfig, {**place, "table": table, "query": query, **reading.model_dump()})
-    options = given.options_from(arguments, sample_of(source, roles).columns)
-    proposal = propose(source, roles, options, window)
+    options = given.options_from(settings, sample_of(source, given.options_from(settings)).columns)
+    proposal = propose(source, options, window)
     if str(out) == "-":
         typer.echo(render(proposal, Path()), nl=False)
     else:

@@ -44,7 +44,11 @@ class Proposal:
     segments: list[str]
 
 
-def sample_of(source: SourceConfig, roles: Roles) -> pd.DataFrame:
+def sample_of(source: SourceConfig, options: Options) -> pd.DataFrame:
+    return _sample(source, Roles.of(options))
+
+
+def _sample(source: SourceConfig, roles: Roles) -> pd.DataFrame:
     if source.url:
         from shiftmon.sources.database import open_database
 
@@ -58,13 +62,13 @@ def sample_of(source: SourceConfig, roles: Roles) -> pd.DataFrame:
     return as_frame(tables, source)
 
 
-def propose(source: SourceConfig, roles: Roles, given: dict[str, Any], window: str | None = None) -> Proposal:
+def propose(source: SourceConfig, given: Options, window: str | None = None) -> Proposal:
     """`given` holds the options that the user has chosen already."""
-    source, roles = _dated(source, roles)
-    frame = sample_of(source, roles)
+    source, roles = _dated(source, Roles.of(given))
+    frame = _sample(source, roles)
     if frame.empty:
         raise DataError(f"{source.describe()}: it has no rows; give a sample of the model's data")
-    options = _with_roles(frame, {**given, "time": roles.time})
+    options = _with_roles(frame, {**given.keywords(), "time": roles.time})
     encoder, _ = Encoder.fit(frame, Options.of(**options))
     first, last, rows = _extent(source, roles)
     window = window or _window(frame[roles.time], last - first, rows)
@@ -78,7 +82,7 @@ def propose(source: SourceConfig, roles: Roles, given: dict[str, Any], window: s
 def _dated(source: SourceConfig, roles: Roles) -> tuple[SourceConfig, Roles]:
     """The source and its roles, with the time column and the clock column that it may need."""
     time = roles.time or ("time_of_file" if source.time_from else None)
-    time = time or guessing.guess_time(sample_of(source, roles), source.time_format)
+    time = time or guessing.guess_time(_sample(source, roles), source.time_format)
     if time is None:
         raise DataError(
             f"{source.describe()}: no column holds dates or times; name one with --time, "
@@ -86,7 +90,7 @@ def _dated(source: SourceConfig, roles: Roles) -> tuple[SourceConfig, Roles]:
         )
     roles = replace(roles, time=time, required=(("time", time),))
     if not (source.time_of_day or source.time_from):
-        clock = guessing.guess_time_of_day(sample_of(source, roles), time, roles.timezone)
+        clock = guessing.guess_time_of_day(_sample(source, roles), time, roles.timezone)
         source = source.model_copy(update={"time_of_day": clock})
     return source, roles
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from shiftmon.config import MonitorConfig
 from shiftmon.schema.names import fold
+from shiftmon.schema.options import Options
 
 MAX_CELLS = 60_000_000
 _CALENDAR_KEYS = {"year", "quarter", "month", "week", "day", "hour", "minute", "date", "dt", "ds"}
@@ -25,6 +26,18 @@ class Roles:
     """The setting and the column, for each column that every file must have."""
     narrow: bool = False
     """Keep only the time, the id and the label."""
+
+    @staticmethod
+    def of(options: Options) -> "Roles":
+        return Roles(
+            time=options.time,
+            id=options.id,
+            label=options.label,
+            timezone=options.timezone,
+            codes=present(options.group, *options.categorical),
+            named=options.features,
+            unused=options.exclude,
+        )
 
     @property
     def keys(self) -> tuple[str, ...]:

@@ -3,19 +3,48 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Protocol
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from shiftmon.columns.sampling import Sampling
-from shiftmon.config import SourceConfig
+from shiftmon.config import Reading, SourceConfig
 from shiftmon.errors import DataError
 from shiftmon.schema.names import match_column
+from shiftmon.schema.options import Options
 from shiftmon.sources.decoding import fits_whole
 from shiftmon.sources.listing import File, list_files, partition_of
 from shiftmon.sources.roles import Limits, Roles, calendar_folders
-from shiftmon.sources.tables import as_frame, source_tables
+from shiftmon.sources.tables import as_frame, read_table, some_files, source_at, source_tables
+
+
+class KnownColumns(Protocol):
+    """What a baseline tells the reader of a window."""
+
+    @property
+    def ranges(self) -> Mapping[str, Sequence[float]]: ...
+    @property
+    def categories(self) -> Sequence[str]: ...
+
+
+def require_files(path: str, reading: Reading) -> None:
+    some_files(source_at(path, reading))
+
+
+def read_files(
+    path: str,
+    reading: Reading,
+    options: Options,
+    max_rows: int | None = None,
+    baseline: KnownColumns | None = None,
+) -> tuple[pd.DataFrame, Sampling | None]:
+    """All rows in their order or, beyond `max_rows`, a sample."""
+    if max_rows is None:
+        return read_table(path, reading, Roles.of(options)), None
+    known = (baseline.ranges, baseline.categories) if baseline else ()
+    return read_whole(source_at(path, reading), Roles.of(options), Limits(max_rows, options.seed), *known)
 
 
 def read_whole(

@@ -12,7 +12,7 @@ def test_help_imports_no_heavy_library():
     )
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert run.returncode == 0 and "compare" in run.stdout and "typer" in imported
-    assert not imported & {"numpy", "pandas", "mlflow", "duckdb", "pydantic"}
+    assert not imported & {"numpy", "pandas", "mlflow", "duckdb", "pyarrow"}
 
 
 @pytest.mark.parametrize(
