@@ -12,12 +12,13 @@ import pandas as pd
 
 from shiftmon.adaptation.automatic import Representation, Sides
 from shiftmon.adaptation.weights import check_target, ess, flattening_exponent, normalised
-from shiftmon.baseline import Baseline
+from shiftmon.baseline import Baseline, Measurement
+from shiftmon.columns.sampling import Sampling
 from shiftmon.errors import ConfigError, DataError
 from shiftmon.estimates import Estimate
 from shiftmon.result import Result
-from shiftmon.shift.prepared import FEWEST_ROWS
-from shiftmon.shift.sample import Array
+from shiftmon.schema.limits import FEWEST_ROWS
+from shiftmon.shift.sample import Array, Sample
 
 Status = Literal["ok", "no_shift", "concept_shift", "no_overlap"]
 
@@ -101,25 +102,30 @@ def adapt(
 def weigh(
     baseline: Baseline,
     window: Any,
-    result: Result | None = None,
+    result: Measurement | Result | None = None,
     *,
+    sampling: Sampling | None = None,
     representation: Representation | None = None,
     target_ess: float = TARGET_ESS,
 ) -> Weights:
-    """`adapt` for a prepared baseline. `result` saves comparing the window again."""
+    """`adapt` for a prepared baseline. `result` saves comparing the window again.
+
+    `sampling` describes the whole, where `window` is a sample of it. Where the baseline is a sample, each
+    weight also counts the rows that its row stands for.
+    """
     _check(baseline, representation, target_ess)
-    result = result or baseline.compare(window)
+    result = result or baseline.measure(window, sampling=sampling)
     if result.covariate.status in ("no_data", "too_few_rows"):
         raise DataError(
             f"Weights need at least {FEWEST_ROWS} rows a side; the baseline has {result.rows.baseline} "
             f"and the window {result.rows.window}."
         )
     ids = None if baseline.ids is None else pd.Series(baseline.ids, name=baseline.options.id)
-    even = Weights(
-        np.ones(len(baseline.order)), 1.0, list(baseline.features), "no_shift", "", "all", 0.0, ids
-    )
-    shifted = _is_real(result.covariate, baseline) or result.ess.status == "no_overlap"
-    weights = _estimated(even, baseline, window, representation, target_ess) if shifted else even
+    values = _by_row(baseline, np.ones(len(baseline.order)))
+    weights = Weights(values, ess(values), list(baseline.features), "no_shift", "", "all", 0.0, ids)
+    if _is_real(result.covariate, baseline) or result.ess.status == "no_overlap":
+        sample = baseline.encoder.encode(window, sampling).sample
+        weights = _estimated(weights, baseline, sample, representation, target_ess)
     if result.concept.detected:
         weights = replace(weights, status="concept_shift")
     return replace(weights, message=_message(weights, result))
@@ -140,10 +146,9 @@ def _is_real(shift: Estimate, baseline: Baseline) -> bool:
 
 
 def _estimated(
-    even: Weights, baseline: Baseline, window: Any, wanted: Representation | None, target_ess: float
+    even: Weights, baseline: Baseline, sample: Sample, wanted: Representation | None, target_ess: float
 ) -> Weights:
     encoder = baseline.encoder
-    sample = encoder.encode(window).sample
     choice = Sides(baseline.reference, sample, encoder.levels, encoder.classes, baseline.options.seed).choose(
         wanted
     )
@@ -154,12 +159,19 @@ def _estimated(
     if choice.shift.weights is None or not _is_real(choice.shift.covariate, baseline):
         return weights
     exponent = flattening_exponent(choice.shift.weights, target_ess)
-    values = np.empty(len(baseline.order))
-    values[baseline.order] = normalised(choice.shift.weights**exponent)
+    values = _by_row(baseline, choice.shift.weights**exponent)
     return replace(weights, status="ok", values=values, ess=ess(values), exponent=exponent)
 
 
-def _message(weights: Weights, result: Result) -> str:
+def _by_row(baseline: Baseline, ratio: Array) -> Array:
+    """In the table's order, and times the rows that each row of a sampled baseline stands for."""
+    values, stands_for = np.empty(len(ratio)), baseline.reference.sample.weight
+    values[baseline.order] = normalised(ratio if stands_for is None else ratio * stands_for)
+    return values
+
+
+def _message(weights: Weights, result: Measurement | Result) -> str:
+    unchanged = "only undo the baseline's sampling" if np.ptp(weights.values) else "are 1"
     basis = {
         "selected": "the features that predict the label",
         "prediction": "the predicted label",
@@ -173,11 +185,11 @@ def _message(weights: Weights, result: Result) -> str:
     if weights.status == "no_overlap":
         return (
             f"Weights will not help: there is no overlap between the window and the baseline in {basis}, so "
-            "all are 1. Collect labels for rows like the window's."
+            f"all {unchanged}. Collect labels for rows like the window's."
         )
     unchecked = "" if result.concept.status == "ok" else " Concept shift could not be checked."
     if weights.status == "no_shift":
-        return f"No shift was found in {basis}, so all weights are 1.{unchecked}"
+        return f"No shift was found in {basis}, so all weights {unchanged}.{unchecked}"
     partly = f" in part (flattened to the power {weights.exponent:.2f})" if weights.exponent < 1 else ""
     return (
         f"The weights correct a shift in {basis}{partly}; {weights.ess:.0%} of the rows stay effective."

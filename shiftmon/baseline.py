@@ -18,14 +18,16 @@ from shiftmon.columns.numeric import NumberColumn
 from shiftmon.columns.sampling import Sampling
 from shiftmon.columns.table import Table
 from shiftmon.errors import ConfigError, DataError
-from shiftmon.explain.assembly import advised, assemble, unmeasured
+from shiftmon.explain.columns import columns
 from shiftmon.explain.deployed import Deployed
+from shiftmon.explain.drivers import drivers, label_rate
+from shiftmon.explain.measurement import Measurement, unmeasured
 from shiftmon.result import Note, Result, Rows, Target, TopFeatures
 from shiftmon.schema.options import Options
 from shiftmon.shift import BaselineFit, Decomposition, Sample, Thresholds, difference
 from shiftmon.shift.sample import Array
 
-__all__ = ["Baseline", "compare", "unmeasured"]
+__all__ = ["Baseline", "Labels", "Measurement", "compare", "unmeasured"]
 
 Labels = Literal["complete", "incomplete", "immature"]
 
@@ -55,7 +57,6 @@ class Baseline:
         self._deployed = Deployed.fit(self.encoder, encoded, self.reference)
         self._tops = [self._fit(encoded.sample, top) for top in self._top_features()]
 
-    @_on_one_thread
     def compare(
         self,
         window: Any,
@@ -70,6 +71,18 @@ class Baseline:
         window normally has. `labels` is "incomplete" where missing labels may still arrive, which makes the
         result provisional, and "immature" where those that are in must not be used yet.
         """
+        return self.measure(window, sampling=sampling, usual_rows=usual_rows, labels=labels).result()
+
+    @_on_one_thread
+    def measure(
+        self,
+        window: Any,
+        *,
+        sampling: Sampling | None = None,
+        usual_rows: float | None = None,
+        labels: Labels = "complete",
+    ) -> Measurement:
+        """`compare`, stopping short of the Result, for a caller that has notes of its own to add."""
         if labels not in get_args(Labels):
             raise ConfigError(f"`labels` must be one of {', '.join(get_args(Labels))}, not {labels!r}.")
         encoded = self.encoder.encode(window, sampling)
@@ -82,19 +95,20 @@ class Baseline:
         provisional = labels == "incomplete" and sample.y is not None and labelled < encoded.rows
 
         found = self._decompose(self.reference, sample, self.encoder.levels)
-        result = assemble(
-            self.encoder,
-            self.reference,
-            encoded,
-            found,
-            rows,
+        deployed = self._deployed
+        return Measurement(
+            rows=rows,
+            shift=found,
+            target=self.target,
+            drivers=drivers(found, self.encoder),
+            performance=deployed.metrics(self.reference, encoded, found, provisional) if deployed else {},
             provisional=provisional,
-            performance=self._deployed.metrics(self.reference, encoded, found, provisional)
-            if self._deployed
-            else {},
+            label_rate=label_rate(self.encoder.label_kind, self.reference, sample, found),
             top_features=tuple(self._on_top_features(sample)),
+            columns=columns(self.encoder, self.reference, encoded),
+            notes=(*encoded.notes, *self.notes),
+            usual_rows=usual_rows,
         )
-        return advised(result, found, [*encoded.notes, *self.notes], usual_rows)
 
     @property
     def options(self) -> Options:
@@ -128,8 +142,8 @@ class Baseline:
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
         """The least and the greatest value of each feature that holds numbers."""
-        columns = self.encoder.columns
-        return {c.name: c.range for c in columns if isinstance(c, NumberColumn) and c.source == "numbers"}
+        known = self.encoder.columns
+        return {c.name: c.range for c in known if isinstance(c, NumberColumn) and c.source == "numbers"}
 
     @property
     def categories(self) -> tuple[str, ...]:

@@ -17,6 +17,9 @@ Action = Literal["nothing", "wait", "fix_pipeline", "reweight", "collect_labels"
 ALL_ROWS = "(all rows)"
 """Stands as the feature of the part of a concept shift that no feature explains."""
 
+BLIND_SPOTS = frozenset({"all_levels_pooled", "no_variation"})
+"""Codes of notes which say that a shift could not have been seen. With one, the verdict is never stable."""
+
 
 @dataclass(frozen=True)
 class Rows:

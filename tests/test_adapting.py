@@ -7,6 +7,7 @@ import pytest
 from shiftmon import Baseline, ConfigError, DataError, adapt
 from shiftmon.adaptation import ess
 from shiftmon.adapting import WeightsWarning, weigh
+from shiftmon.columns.sampling import Sampling
 
 pytestmark = pytest.mark.filterwarnings("error::shiftmon.adapting.WeightsWarning")
 NOISE = [f"noise {k}" for k in range(4)]
@@ -98,3 +99,23 @@ def test_the_smallest_tables_work_and_smaller_ones_are_refused():
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(ConfigError, match=next(iter(setting))):
         adapt(BASELINE[:100], WINDOW[:100], exclude=["y"], **setting)
+
+
+def mostly_high(frame):
+    """Every row with a high label and a fifth of the others, as a reader samples a rare class."""
+    stands_for = np.where(frame["y"] > 1.5, 1.0, 5.0)
+    kept = np.random.default_rng(0).random(len(frame)) < 1 / stands_for
+    return frame[kept], Sampling(stands_for[kept], len(frame), len(frame))
+
+
+@pytest.mark.parametrize("moved", [0, 0.5])
+@pytest.mark.parametrize("sampled", ["baseline", "window", "baseline and window"])
+def test_weights_count_the_rows_that_a_sample_stands_for(sampled, moved):
+    whole = table(6, moved=moved, rows=12_000)
+    rows, of_baseline = mostly_high(table(5, rows=12_000)) if "baseline" in sampled else (BASELINE, None)
+    window, of_window = mostly_high(whole) if "window" in sampled else (whole, None)
+    baseline = Baseline(rows, label="y", sampling=of_baseline)
+    found = weigh(baseline, window, baseline.measure(window, sampling=of_window), sampling=of_window)
+    assert found.status == ("ok" if moved else "no_shift")
+    rate = np.average(rows["y"] > 1.5, weights=found.values)
+    assert rate == pytest.approx((whole["y"] > 1.5).mean(), abs=0.03)

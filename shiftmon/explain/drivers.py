@@ -1,17 +1,17 @@
 """Drivers, regions and the label's rate, in the user's names and units."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from shiftmon.columns.encoder import Encoder
-from shiftmon.columns.features import Column
 from shiftmon.result import ALL_ROWS, Driver, Drivers, LabelRate, Region
+from shiftmon.schema.labels import LabelKind
+from shiftmon.schema.limits import FEWEST_TO_SUMMARISE
 from shiftmon.shift import BaselineFit, Decomposition, Sample
-from shiftmon.shift.findings import Box, Condition
+from shiftmon.shift.findings import Box
 from shiftmon.shift.sample import Array
-
-FEWEST_LABELS = 20
 
 
 def drivers(found: Decomposition, encoder: Encoder) -> Drivers:
@@ -22,13 +22,21 @@ def drivers(found: Decomposition, encoder: Encoder) -> Drivers:
     )
 
 
-def label_rate(reference: BaselineFit, window: Sample, expected: Array | None) -> LabelRate | None:
+def label_rate(
+    kind: LabelKind | None, reference: BaselineFit, window: Sample, found: Decomposition
+) -> LabelRate | None:
     """Polo 2021, figure 6.6. Where labels are in, both of the window's rates are of the labelled rows."""
     baseline = reference.sample
-    if baseline.y is None or window.y is None or baseline.labelled.sum() < FEWEST_LABELS:
+    if kind is None or kind.task == "multiclass":
+        return None
+    if kind.discrete and window.y is not None:
+        # A class that the baseline never had is not the positive one.
+        window = replace(window, y=np.where(window.y == kind.classes, 0, window.y))
+    expected = None if found.concept.status == "no_overlap" else found.expected
+    if baseline.y is None or window.y is None or baseline.labelled.sum() < FEWEST_TO_SUMMARISE:
         return None
     rate = _mean(baseline.y, baseline, baseline.labelled)
-    labelled = window.labelled.sum() >= FEWEST_LABELS
+    labelled = window.labelled.sum() >= FEWEST_TO_SUMMARISE
     counterfactual = None
     if expected is not None and (fitted := reference.expected) is not None:
         rows = window.labelled if labelled else np.ones(len(window), bool)
@@ -50,12 +58,6 @@ def _ranked(names: Sequence[str], nats: Array | None) -> tuple[Driver, ...]:
 
 
 def _region(box: Box, encoder: Encoder) -> Region:
-    rule = " and ".join(_words(condition, encoder.columns[condition.feature]) for condition in box.conditions)
+    rule = " and ".join(map(encoder.describe, box.conditions))
     outcome = None if box.outcome is None or encoder.label is None else encoder.label.bins[box.outcome]
     return Region(rule, box.share, box.expected, box.observed, outcome)
-
-
-def _words(condition: Condition, column: Column) -> str:
-    if condition.relation in ("missing", "present"):
-        return f"{column.name} is {condition.relation}"
-    return column.describe(condition)

@@ -20,10 +20,6 @@ RELEVANT_SHARE = 0.9
 """The features that matter for the label are the fewest that hold this share of its importance."""
 
 
-def unmeasured(status: Status) -> Decomposition:
-    return Decomposition(*[Estimate(status)] * 5, Ess(status))  # type: ignore[call-arg, arg-type]
-
-
 def decompose(pair: Pair, thresholds: Thresholds, has_label: bool) -> Decomposition:
     found = _without_labels(pair, thresholds)
     labelled = int(pair.window.labelled.sum())
@@ -31,8 +27,7 @@ def decompose(pair: Pair, thresholds: Thresholds, has_label: bool) -> Decomposit
     if prediction is not None:
         found = replace(found, expected=pair.expected)
     if prediction is None or labelled < FEWEST_ROWS:
-        missing = Estimate(_why_no_concept(pair, has_label, labelled))
-        return replace(found, concept=missing, total=missing, label=missing, features_given_label=missing)
+        return found.without_concept(Estimate(_why_no_concept(pair, has_label, labelled)))
 
     concept = concept_shift(pair, prediction, thresholds)
     matters = matters_from(thresholds, prediction.model.entropy)
@@ -85,7 +80,7 @@ def _without_labels(pair: Pair, thresholds: Thresholds) -> Decomposition:
         ratio.by_feature / total if total > 0 else np.full(len(ratio.by_feature), 1 / len(ratio.by_feature))
     )
     return replace(
-        unmeasured("no_data"),
+        Decomposition.unmeasured("no_data"),
         covariate=covariate,
         ess=_ess(pair, test),
         covariate_drivers=shares * (covariate.value or 0.0),

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import ndtr
 
 from shiftmon.estimates import Ess, Estimate
-from shiftmon.shift.decomposition import unmeasured
 from shiftmon.shift.ess import ess_fraction
 from shiftmon.shift.findings import Decomposition, Thresholds
 from shiftmon.shift.prepared import FEWEST_ROWS
@@ -31,7 +30,7 @@ def difference(
     rows. Neither covers the classifiers' bias, so the p-values are unfit for alerts. Values may be negative.
     """
     if min(len(baseline), len(window)) < FEWEST_ROWS:
-        return unmeasured("too_few_rows" if len(baseline) and len(window) else "no_data")
+        return Decomposition.unmeasured("too_few_rows" if len(baseline) and len(window) else "no_data")
     x = np.hstack([baseline.x, window.x]).T
     t = np.repeat([0, 1], [len(baseline), len(window)])
     weight = np.concatenate([baseline.shares, window.shares])
@@ -45,7 +44,7 @@ def difference(
     ess = float(np.mean([ess_fraction(np.exp(on_baseline)) for on_baseline, _ in features]))
     covariate = _summary([on_window for _, on_window in features], thresholds.alpha, thresholds.covariate)
     found = replace(
-        unmeasured("no_data" if classes is None else "awaiting_labels"),
+        Decomposition.unmeasured("no_data" if classes is None else "awaiting_labels"),
         covariate=covariate,
         ess=Ess("ok", ess, ess * len(baseline), -float(np.log(ess))),
     )

@@ -1,9 +1,9 @@
 """What a decomposition is asked for and what it returns. Features are named by position."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from shiftmon.estimates import ConceptDetail, Ess, Estimate
+from shiftmon.estimates import ConceptDetail, Ess, Estimate, Status
 from shiftmon.shift.sample import Array
 
 
@@ -61,3 +61,12 @@ class Decomposition:
     """Share of window rows that repeat another window row."""
     copied_share: float = 0.0
     """Share of window rows that repeat a baseline row."""
+
+    @staticmethod
+    def unmeasured(status: Status) -> "Decomposition":
+        missing = Estimate(status)
+        return Decomposition(missing, missing, missing, missing, missing, Ess(status))
+
+    def without_concept(self, missing: Estimate) -> "Decomposition":
+        """With `missing` for every shift that needs labels."""
+        return replace(self, concept=missing, total=missing, label=missing, features_given_label=missing)

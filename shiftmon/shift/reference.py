@@ -6,7 +6,7 @@ import numpy as np
 
 from shiftmon.shift.basis import Basis, Column
 from shiftmon.shift.crossfit import CrossFit
-from shiftmon.shift.decomposition import decompose, unmeasured
+from shiftmon.shift.decomposition import decompose
 from shiftmon.shift.dependence import Dependence, TimeScale
 from shiftmon.shift.findings import Decomposition, Thresholds
 from shiftmon.shift.labels import ClassModel, NumberModel
@@ -42,9 +42,9 @@ class BaselineFit:
 
     def decompose(self, window: Sample, thresholds: Thresholds) -> Decomposition:
         if not len(window) or not len(self.sample):
-            return unmeasured("no_data")
+            return Decomposition.unmeasured("no_data")
         if self.prepared is None or len(window) < FEWEST_ROWS:
-            return unmeasured("too_few_rows")
+            return Decomposition.unmeasured("too_few_rows")
         return decompose(Pair(self.prepared, window), thresholds, self.has_label)
 
     @property

@@ -6,6 +6,7 @@ from scipy.special import expit, logit
 import shiftmon
 from shiftmon import Baseline
 from shiftmon.columns.encoder import Encoder
+from shiftmon.result import BLIND_SPOTS, Note
 from shiftmon.schema.options import Options
 from shiftmon.shift.findings import Condition
 from tests.columns.loan_book import loans
@@ -47,6 +48,29 @@ def test_without_a_label_the_verdict_is_about_the_features():
     assert shiftmon.compare(loans(), loans(seed=1)).verdict == "stable"
 
 
+def test_a_caller_s_notes_come_last_and_its_faults_count(baseline):
+    found = baseline.measure(window()[:2000])
+    remark, fault = Note("own", None, "A remark."), Note("own", "debt", "A fault.", fault=True)
+    assert found.result() == baseline.compare(window()[:2000])
+    assert found.result([remark]).notes == (*found.result().notes, remark)
+    assert [step.action for step in found.result([fault]).advice] == ["fix_pipeline"]
+
+
+@pytest.mark.parametrize("code", sorted(BLIND_SPOTS))
+def test_a_blind_spot_is_never_stable(baseline, code):
+    found = baseline.measure(window())
+    result = found.result([Note(code, "channel", "Nothing can be seen.", fault=True)])
+    assert (found.verdict, result.verdict) == ("stable", "undetermined")
+    assert [step.action for step in result.advice] == ["fix_pipeline"]
+
+
+def test_a_window_waits_for_the_baseline_s_labels():
+    result = Baseline(loans()).measure(loans(seed=1)).awaiting_baseline(labelled=700).result()
+    assert (result.verdict, result.rows.labelled) == ("undetermined", 700)
+    assert {result.concept.status, result.total.status} == {"awaiting_labels"}
+    assert (result.notes[-1].code, [step.action for step in result.advice]) == ("baseline_immature", ["wait"])
+
+
 def test_drivers_add_up_and_regions_use_the_users_words(baseline):
     frame = window(shock=2, move=0.7)
     result = baseline.compare(frame)
@@ -78,7 +102,7 @@ def test_drivers_add_up_and_regions_use_the_users_words(baseline):
 )
 def test_a_condition_in_words(name, relation, value, words):
     encoder = Encoder.fit(loans().assign(children=np.arange(1500) % 6), Options(features=(name,)))[0]
-    assert encoder.columns[0].describe(Condition(0, relation, value)) == words
+    assert encoder.describe(Condition(0, relation, value)) == words
 
 
 def test_a_wide_table_keeps_its_notes_few():

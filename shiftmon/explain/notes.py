@@ -2,19 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from shiftmon.formatting import percent
 from shiftmon.result import Note, Result
 from shiftmon.schema.names import listing
-from shiftmon.shift import Decomposition
+
+if TYPE_CHECKING:
+    from shiftmon.explain.measurement import Measurement
 
 MOST_OF_A_KIND = 20
 ROW_COUNT_FACTOR = 2.0
-LEAST_OVERLAP = 0.8
+GOOD_OVERLAP = 0.8
+"""Of the labelled rows. Where concept shift covers fewer, a note says so."""
 
 
-def remarks(result: Result, found: Decomposition, usual_rows: float | None) -> Iterator[Note]:
-    rows = result.rows
+def window_notes(found: "Measurement") -> Iterator[Note]:
+    rows, shift, usual_rows = found.rows, found.shift, found.usual_rows
     # The margin keeps the chance variation of a quiet source from being a fault.
     if usual_rows and abs(rows.window - usual_rows) > 4 * usual_rows**0.5:
         ratio = rows.window / usual_rows
@@ -24,16 +28,16 @@ def remarks(result: Result, found: Decomposition, usual_rows: float | None) -> I
     if rows.sampled is not None:
         message = f"The statistics use a sample of {rows.sampled:,} of the window's {rows.window:,} rows."
         yield Note("sampled", None, message)
-    if result.target and 0 < rows.labelled < rows.window:
-        yield Note("partial_labels", result.target.column, _partial_labels(result))
-    if found.copied_share >= 0.01:
+    if found.target and 0 < rows.labelled < rows.window:
+        yield Note("partial_labels", found.target.column, _partial_labels(found))
+    if shift.copied_share >= 0.01:
         yield Note(
-            "copied_rows", None, f"{percent(found.copied_share)} of rows repeat a row of the baseline."
+            "copied_rows", None, f"{percent(shift.copied_share)} of rows repeat a row of the baseline."
         )
-    if found.repeated_share >= 0.05:
-        message = f"{percent(found.repeated_share)} of rows repeat another row, and add no evidence."
+    if shift.repeated_share >= 0.05:
+        message = f"{percent(shift.repeated_share)} of rows repeat another row, and add no evidence."
         yield Note("repeated_rows", None, message)
-    yield from _overlap(result)
+    yield from _overlap(found)
 
 
 def in_order(notes: Iterable[Note]) -> tuple[Note, ...]:
@@ -55,20 +59,20 @@ def in_order(notes: Iterable[Note]) -> tuple[Note, ...]:
     return tuple(sorted(kept, key=lambda note: not note.fault))
 
 
-def poor_overlap(result: Result) -> bool:
-    partly = result.concept_detail is not None and result.concept_detail.measured_share < LEAST_OVERLAP
-    return partly or "no_overlap" in (result.covariate.status, result.concept.status, result.ess.status)
+def poor_overlap(found: "Measurement | Result") -> bool:
+    partly = found.concept_detail is not None and found.concept_detail.measured_share < GOOD_OVERLAP
+    return partly or "no_overlap" in (found.covariate.status, found.concept.status, found.ess.status)
 
 
-def main_drivers(result: Result) -> list[str]:
+def main_drivers(found: "Measurement | Result") -> list[str]:
     """The features with at least a fifth of the largest one's covariate shift."""
-    parts = result.drivers.covariate
+    parts = found.drivers.covariate
     return [part.feature for part in parts[:3] if part.nats >= parts[0].nats / 5]
 
 
-def _partial_labels(result: Result) -> str:
-    coverage = f"{percent(result.rows.labelled / result.rows.window)} of rows have a label."
-    if result.concept.value is None:
+def _partial_labels(found: "Measurement") -> str:
+    coverage = f"{percent(found.rows.labelled / found.rows.window)} of rows have a label."
+    if found.concept.value is None:
         return coverage
     return (
         f"{coverage} Concept shift is measured on those, and covariate shift on all. If one outcome arrives "
@@ -76,14 +80,14 @@ def _partial_labels(result: Result) -> str:
     )
 
 
-def _overlap(result: Result) -> Iterator[Note]:
-    if not poor_overlap(result):
+def _overlap(found: "Measurement") -> Iterator[Note]:
+    if not poor_overlap(found):
         return
-    names = main_drivers(result)
+    names = main_drivers(found)
     column, where = (names[0], f", above all in {listing(names)}") if names else (None, "")
-    if result.concept_detail is None or result.concept.value is None:
+    if found.concept_detail is None or found.concept.value is None:
         yield Note("no_overlap", column, f"The window lies outside the baseline{where}.")
     else:
-        share = percent(result.concept_detail.measured_share)
+        share = percent(found.concept_detail.measured_share)
         message = f"Concept shift covers {share} of labelled rows. The rest lie outside the baseline{where}."
         yield Note("poor_overlap", column, message)
