@@ -9,9 +9,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from shiftmon.columns.tally import FEWEST_TO_NAME, OTHER, Side, Tally
+from shiftmon.columns.sampling import Side
+from shiftmon.columns.stats import OTHER, ColumnStats
 from shiftmon.columns.values import Levels
-from shiftmon.schema.levels import level_key, natural
+from shiftmon.schema.levels import level_key, natural, usual_spellings
+from shiftmon.schema.limits import FEWEST_TO_NAME
 from shiftmon.schema.names import fold
 from shiftmon.shift.findings import Condition
 from shiftmon.shift.sample import Array
@@ -31,12 +33,19 @@ class CategoryColumn:
     """For each code, what a result may call it."""
     rare_below: float
     """A level that the baseline missed by chance would hardly have a larger share."""
-    baseline: Tally
+    baseline: ColumnStats
+    other_spellings: tuple[str, ...] = ()
+    """In which the baseline also wrote its levels."""
+    is_code: bool = True
     kind: Literal["categorical"] = "categorical"
 
     @property
     def levels(self) -> int:
-        return len(self.frequent) + 2
+        return len(self.bins)
+
+    @property
+    def width(self) -> int:
+        return 1
 
     @property
     def constant(self) -> bool:
@@ -45,6 +54,9 @@ class CategoryColumn:
     @staticmethod
     def fit(name: str, levels: Levels, side: Side) -> tuple["CategoryColumn", Array]:
         rows = levels.totals()
+        usual = usual_spellings(rows)
+        for key in (others := sorted(key for key in usual if usual[key] != key)):
+            rows[usual[key]] += rows.pop(key)
         least = _fewest_rows(np.array(sorted(rows.values(), reverse=True), dtype=int))
         frequent = sorted((key for key in rows if rows[key] >= least), key=lambda key: (natural(key), key))
         column = CategoryColumn(
@@ -53,27 +65,31 @@ class CategoryColumn:
             rare=tuple(sorted(rows.keys() - frequent)),
             bins=(*(key if rows[key] >= FEWEST_TO_NAME else OTHER for key in frequent), OTHER, UNSEEN),
             rare_below=3 * least / len(levels.codes),
-            baseline=Tally(np.zeros(0), 0.0),
+            baseline=ColumnStats(np.zeros(0), 0.0),
+            other_spellings=tuple(others),
+            is_code=levels.is_code,
         )
-        row, tally = column._encode(levels, side)
-        return replace(column, baseline=tally), row
+        row, stats = column._encode(levels, side)
+        return replace(column, baseline=stats), row
 
-    def read(self, values: pd.Series, side: Side) -> tuple[Array, Tally]:
-        """A window's column as float32 codes, and its tally."""
-        return self._encode(Levels(values.rename(self.name)), side)
+    def read(self, values: pd.Series, side: Side) -> tuple[Array, ColumnStats]:
+        """A window's column as float32 codes, and its statistics."""
+        return self._encode(Levels(values, is_code=self.is_code), side)
 
-    def describe(self, condition: Condition) -> str:
+    def describe(self, condition: Condition, part: int = 0) -> str:
         """A comparison with a level, in the user's words."""
         code, equal = int(condition.value), condition.relation == "=="
         if self.bins[code] not in (OTHER, UNSEEN):
             return f"{self.name} {'=' if equal else '≠'} {self.frequent[code]}"
-        return (
-            f"{self.name} is {'' if equal else 'not '}a {'new' if code == self.levels - 1 else 'rare'} level"
-        )
+        kind = "new" if self.bins[code] == UNSEEN else "rare"
+        return f"{self.name} is {'' if equal else 'not '}a {kind} level"
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        return dict.fromkeys(self.rare, len(self.frequent)) | {key: i for i, key in enumerate(self.frequent)}
+        """For each of the baseline's spellings."""
+        codes = dict.fromkeys(self.rare, len(self.frequent)) | {key: i for i, key in enumerate(self.frequent)}
+        folded = {fold(key): code for key, code in codes.items()} if self.other_spellings else {}
+        return codes | {key: folded[fold(key)] for key in self.other_spellings}
 
     @cached_property
     def _loose_codes(self) -> dict[str, int]:
@@ -82,29 +98,38 @@ class CategoryColumn:
     def _code(self, key: str) -> int | None:
         return self._codes[key] if key in self._codes else self._loose_codes.get(_loosely(key))
 
-    def _encode(self, levels: Levels, side: Side) -> tuple[Array, Tally]:
-        rows = levels.totals()
+    def _encode(self, levels: Levels, side: Side) -> tuple[Array, ColumnStats]:
+        rows, pooled = levels.totals(), len(self.frequent)
         known = {key: self._code(key) for key in rows}
+        usual = usual_spellings({key: rows[key] for key in rows if known[key] is None})
+        unseen_rows = Counter[str]()
+        for key, spelling in usual.items():
+            unseen_rows[spelling] += int(rows[key])
         # Pooling is alike on both sides: an unseen level joins the rare ones, unless it is far from rare.
         least = max(FEWEST_TO_NAME, self.rare_below * len(levels.codes))
-        new = sorted((k for k in rows if known[k] is None and rows[k] >= least), key=lambda k: (-rows[k], k))
-        codes = {key: self.levels - 2 if code is None else code for key, code in known.items()}
-        codes |= dict.fromkeys(new, self.levels - 1)
+        new = [key for key, count in unseen_rows.most_common() if count >= least]
+        codes = {key: code for key, code in known.items() if code is not None}
+        codes |= {key: pooled + (unseen_rows[spelling] >= least) for key, spelling in usual.items()}
         row = levels.spread([np.nan if key is None else codes[key] for key in levels.keys], np.float32)
 
         totals = rows if side.weights is None else levels.totals(side.weights)
         whole = max(len(row), 1) if side.weights is None else float(side.weights.sum())
-        cells = np.bincount(np.fromiter(codes.values(), int), list(totals.values()), self.levels) / whole
+        cells = (
+            np.bincount(np.array([codes[key] for key in totals], int), list(totals.values()), len(self.bins))
+            / whole
+        )
         missing = max(round(1 - sum(totals.values()) / whole, 12), 0.0)
         unseen = sum(total for key, total in totals.items() if known[key] is None) / whole
-        if exact := side.exact(self.name):
+        if exact := side.counts.get(self.name):
             missing = exact.missing / side.rows
             unseen = unseen if exact.levels is None else self._unseen_rows(exact.levels) / side.rows
         respelled = sum(rows[key] for key in rows if known[key] is not None and key not in self._codes)
-        return row, Tally(cells, missing, unseen=unseen, new_levels=tuple(new), retyped=respelled >= least)
+        return row, ColumnStats(
+            cells, missing, unseen=unseen, new_levels=tuple(new), retyped=respelled >= least
+        )
 
     def _unseen_rows(self, counts: Mapping[object, int]) -> int:
-        keyed = ((level_key(value), count) for value, count in counts.items())
+        keyed = ((level_key(value, is_code=self.is_code), count) for value, count in counts.items())
         return sum(count for key, count in keyed if key is not None and self._code(key) is None)
 
 

@@ -8,16 +8,14 @@ import numpy as np
 import pandas as pd
 
 from shiftmon.columns import quality
-from shiftmon.columns.features import Column, fit_features, levels_of
-from shiftmon.columns.hashing import canonical_order, group_keys, row_keys
+from shiftmon.columns.features import Column, fit_features, levels_of, owners_of
 from shiftmon.columns.label import Label, fit_label
-from shiftmon.columns.sampling import Sampling
-from shiftmon.columns.score import Score
+from shiftmon.columns.rows import canonical_order, group_keys, read_seconds, row_keys
+from shiftmon.columns.sampling import Sampling, Side
+from shiftmon.columns.score import Score, score_columns
 from shiftmon.columns.screening import constants
-from shiftmon.columns.seconds import read_seconds
+from shiftmon.columns.stats import ColumnStats
 from shiftmon.columns.table import Table
-from shiftmon.columns.tally import Side, Tally, side_of
-from shiftmon.columns.values import holds, numbers
 from shiftmon.errors import DataError
 from shiftmon.result import Note
 from shiftmon.schema.labels import LabelKind
@@ -29,6 +27,7 @@ from shiftmon.shift.sample import Array, Sample
 
 Getter = Callable[[str], pd.Series]
 
+_NO_TIME: tuple[None, None, list[Note]] = (None, None, [])
 LEAST_KEPT = 0.25
 """The share of the window's rows that must keep a constant column's value for the column to count."""
 
@@ -42,7 +41,7 @@ class Encoded:
     """Score columns × rows, in the sample's order."""
     rows: int
     """All rows, where the frame is a sample of them."""
-    tallies: dict[str, Tally] = field(default_factory=dict)
+    tallies: dict[str, ColumnStats] = field(default_factory=dict)
     """Of a window's label, score and features."""
     notes: tuple[Note, ...] = ()
 
@@ -69,6 +68,7 @@ class Encoder:
 
     @property
     def levels(self) -> Array:
+        """For each row of `Sample.x`, its number of codes, or 0 for a number."""
         return levels_of(self.columns)
 
     @property
@@ -82,54 +82,61 @@ class Encoder:
     @property
     def owners(self) -> Array:
         """For each row of `Sample.x`, the position in `columns` of the feature that it is a part of."""
-        return np.arange(len(self.columns))
+        return owners_of(self.columns)
 
     def describe(self, condition: Condition) -> str:
         """A condition on a row of `Sample.x`, in the user's names and units."""
-        column = self.columns[condition.feature]
+        owner = self.owners[condition.feature]
+        column, part = self.columns[owner], condition.feature - int(self.owners.searchsorted(owner))
         if condition.relation in ("missing", "present"):
             return f"{column.name} is {condition.relation}"
-        return column.describe(condition)
+        return column.describe(condition, part)
 
     @staticmethod
     def fit(frame: Any, options: Options, sampling: Sampling | None = None) -> tuple["Encoder", Encoded]:
-        table = Table(frame, "baseline")
-        side = side_of(table, sampling)
+        table = Table(frame, "baseline", options.missing)
+        side = Side.of("baseline", options, table.rows, sampling)
         options = options.resolved(table.names)
-        label, score = _fit_outcomes(table, options, side)
+        label, score, score_notes = _fit_outcomes(table, options, side)
         y, scores, _ = _read_outcomes(label, score, table.__getitem__, side)
-        time, time_format, time_notes = read_seconds(table[options.time] if options.time else None, options)
+        time, time_format, time_notes = (
+            read_seconds(table[options.time], options) if options.time else _NO_TIME
+        )
         group = group_keys(table[options.group]) if options.group else None
         columns, x, left_out = fit_features(table, options, side, time, y, label.classes if label else 0)
-        used = {*options.role_columns, *(column.name for column in columns)}
+        fixed = _constant_features(columns, constants(x, time))
         encoder = Encoder(
             options=options,
             columns=tuple(columns),
             label=label,
             score=score,
             time_format=time_format,
-            constants={columns[j].name: None if np.isnan(v) else v for j, v in constants(x, time).items()},
+            constants=fixed,
             left_out=left_out,
-            unused=tuple(sorted(set(table.names) - used)),
+            unused=tuple(sorted(set(table.names) - {*options.role_columns, *(c.name for c in columns)})),
             rows=side.rows,
-            notes=(*quality.baseline_notes(columns, left_out, side.rows), *time_notes),
+            notes=(*quality.baseline_notes(columns, fixed, left_out, side.rows), *time_notes, *score_notes),
         )
         return encoder, Encoded(*_in_order(x, y, time, group, scores, side), side.rows)
 
     def encode(self, frame: Any, sampling: Sampling | None = None) -> Encoded:
         """A window. It may lack the label, the score and the id."""
-        table, options = Table(frame, "window"), self.options
-        side, found = side_of(table, sampling), self._find_columns(table)
+        options = self.options
+        table = Table(frame, "window", options.missing)
+        side, found = Side.of("window", options, table.rows, sampling), self._find_columns(table)
 
         def column_of(name: str) -> pd.Series:
             present = name in found and table.rows
-            return table[found[name]] if present else pd.Series(np.full(table.rows, np.nan))
+            return pd.Series(
+                table[found[name]] if present else np.full(table.rows, np.nan), name=name, copy=False
+            )
 
         x, tallies, ignored = self._read_features(column_of, table.rows, side)
         y, scores, outcome_tallies = _read_outcomes(self.label, self.score, column_of, side)
         tallies |= outcome_tallies
-        times = column_of(options.time) if options.time else None
-        time, _, time_notes = read_seconds(times, options, self.time_format)
+        time, _, time_notes = (
+            read_seconds(column_of(options.time), options, self.time_format) if options.time else _NO_TIME
+        )
         group = group_keys(column_of(options.group)) if options.group else None
         extra = [] if options.features else sorted(set(table.names) - {*found.values(), *self.unused})
         notes = [*quality.extra_notes(extra, self.unused), *time_notes]
@@ -140,7 +147,7 @@ class Encoder:
     def _find_columns(self, table: Table) -> dict[str, str]:
         found = table.match([*self.features, *self.options.role_columns], list(self.unused))
         needed = [*self.features, *filter(None, (self.options.time, self.options.group))]
-        if table.rows and (absent := [name for name in needed if name not in found]):
+        if table.rows and (absent := [n for n in needed if n not in found and not table.has_record_of(n)]):
             raise DataError(
                 f"The window lacks {listing(absent)}, which the baseline has. Restore the column, or "
                 "leave it out with `exclude`."
@@ -149,18 +156,19 @@ class Encoder:
 
     def _read_features(
         self, column_of: Getter, rows: int, side: Side
-    ) -> tuple[Array, dict[str, Tally], list[str]]:
+    ) -> tuple[Array, dict[str, ColumnStats], list[str]]:
         """Also the constant columns that are ignored, because their change would leave nothing to compare."""
         tallies, ignored = {}, []
-        x = np.empty((len(self.columns), rows), np.float32)
-        for column, row in zip(self.columns, x, strict=True):
-            row[:], tallies[column.name] = column.read(column_of(column.name), side)
-            if column.name in self.constants and _share_at(row, self.constants[column.name]) < LEAST_KEPT:
-                row[:] = np.float32(self.constants[column.name])
+        x, start = np.empty((len(self.levels), rows), np.float32), 0
+        for column in self.columns:
+            own, start = x[start : start + column.width], start + column.width
+            own[:], tallies[column.name] = column.read(column_of(column.name), side)
+            if column.name in self.constants and _share_at(own, self.constants[column.name]) < LEAST_KEPT:
+                own[:] = np.float32(self.constants[column.name])
                 ignored.append(column.name)
         return x, tallies, ignored
 
-    def _quality_notes(self, tallies: dict[str, Tally], ignored: list[str], rows: int) -> list[Note]:
+    def _quality_notes(self, tallies: dict[str, ColumnStats], ignored: list[str], rows: int) -> list[Note]:
         notes = [quality.constant_changed(name) for name in ignored]
         # A score may be a feature too.
         columns = {c.name: c for c in (*self.columns, *(self.score.columns if self.score else ()))}
@@ -172,34 +180,44 @@ class Encoder:
         return notes
 
 
-def _fit_outcomes(table: Table, options: Options, side: Side) -> tuple[Label | None, Score | None]:
-    named = {name: table[name].rename(name) for name in options.score}
-    named = named if any(values.notna().any() for values in named.values()) else {}
-    label = None
-    if options.label is not None:
-        hints = [numbers(values).astype(float) for values in named.values() if holds(values) == "numbers"]
-        hint = hints[0] if len(hints) == 1 else None
-        label = fit_label(options.label, table[options.label], options, side, hint)
-        if label.baseline.missing == 1 and table.rows >= FEWEST_ROWS:
-            raise DataError(f"The baseline's label {label.name!r} is empty. Use a baseline with labels.")
-    return label, Score.fit(named, label, side) if named else None
+def _fit_outcomes(
+    table: Table, options: Options, side: Side
+) -> tuple[Label | None, Score | None, list[Note]]:
+    scores, listed_in = score_columns([table[name] for name in options.score])
+    label = None if options.label is None else fit_label(table[options.label], options, side, scores)
+    if label is not None and label.baseline.missing == 1 and table.rows >= FEWEST_ROWS:
+        raise DataError(f"The baseline's label {label.name!r} is empty. Use a baseline with labels.")
+    if not scores:
+        return label, None, []
+    y = label.read(table[label.name], side)[0] if label and len(scores) > 1 else None
+    return label, *Score.fit(scores, listed_in, label, y, side)
 
 
 def _read_outcomes(
     label: Label | None, score: Score | None, column_of: Getter, side: Side
-) -> tuple[Array | None, Array | None, dict[str, Tally]]:
+) -> tuple[Array | None, Array | None, dict[str, ColumnStats]]:
     y, scores, tallies = None, None, {}
     if label is not None:
         y, tallies[label.name] = label.read(column_of(label.name), side)
     if score is not None:
-        names = [column.name for column in score.columns]
-        scores, counted = score.read([column_of(name) for name in names], label, side)
-        tallies |= zip(names, counted, strict=True)
+        scores, of_scores = score.read(column_of, label, side)
+        tallies |= of_scores
     return y, scores, tallies
 
 
-def _share_at(row: Array, value: float | None) -> float:
-    return float(np.mean(np.isnan(row) if value is None else row == value)) if len(row) else 1.0
+def _constant_features(columns: list[Column], values: dict[int, float]) -> dict[str, float | None]:
+    """`values` are those of the constant rows of x. A constant vector is encoded as 0 throughout."""
+    owners = owners_of(columns)
+    varying = set(np.delete(owners, list(values)).tolist())
+    return {
+        columns[owners[i]].name: None if np.isnan(v) else v
+        for i, v in values.items()
+        if owners[i] not in varying
+    }
+
+
+def _share_at(x: Array, value: float | None) -> float:
+    return float(np.mean(np.isnan(x) if value is None else x == value)) if x.size else 1.0
 
 
 def _in_order(

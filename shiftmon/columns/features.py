@@ -1,7 +1,12 @@
-"""The baseline's candidate columns become features, or are left out with a reason."""
+"""The baseline's candidate columns become features, or are left out with a reason.
+
+A kind of column has a `name`, a `width` (the rows of x that it fills), `levels`, `constant`, `bins`,
+`baseline`, `read` and `describe`. A new kind joins `Column`, and a function in `_FITTERS` chooses it.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,102 +14,154 @@ import pandas as pd
 from shiftmon.columns.categorical import CategoryColumn
 from shiftmon.columns.leaks import leaks
 from shiftmon.columns.numeric import NumberColumn, Source, days
+from shiftmon.columns.sampling import Side
 from shiftmon.columns.screening import FEWEST_VALUES, clocks, examples, mostly, screen_levels, screen_numbers
 from shiftmon.columns.table import Table
-from shiftmon.columns.tally import Side
-from shiftmon.columns.values import Levels, holds, numbers
+from shiftmon.columns.values import (
+    ColumnNumbers,
+    Content,
+    Levels,
+    content_of,
+    numbers_of,
+    text_of,
+    vectors_of,
+)
+from shiftmon.columns.vector import VectorColumn
 from shiftmon.errors import DataError
 from shiftmon.schema.names import listing
+from shiftmon.schema.numbers import are_codes, mostly_numbers
 from shiftmon.schema.options import Options
+from shiftmon.schema.records import check_width
 from shiftmon.shift.sample import Array
 
-Column = NumberColumn | CategoryColumn
+Column = NumberColumn | CategoryColumn | VectorColumn
+Fitted = tuple[Column, Array] | str
+"""A column with its values, or the reason to leave it out."""
 
 MOST_TEXT_CODES = 64
-_PLAIN_NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[-+]?\d+)?|true|false", re.IGNORECASE)
-_WRITTEN_NUMBER = re.compile(r"[-+]?[$€£]?(0|[1-9]\d{0,2}([,.' ]?\d{3})*)([.,]\d+)? ?[%€]?")
+_DIGITS = re.compile(r"-?\d+")
+_LIST_OF_NUMBERS = re.compile(r"\[\s*(-?\d|nan|null|None)[-+\w.,\s]*\]?")
+"""As CSV, NumPy and pgvector write one."""
+
+
+class Candidate(NamedTuple):
+    name: str
+    values: pd.Series
+    side: Side
+    wanted: bool
+    """Listed in `features`, which overrules the reasons to leave it out."""
 
 
 def fit_features(
     table: Table, options: Options, side: Side, time: Array | None, y: Array | None, classes: int
 ) -> tuple[list[Column], Array, dict[str, str]]:
-    """The features, their values as float32 features × rows, and why each other candidate is left out."""
+    """The features, their values as float32 parts × rows, and why each other candidate is left out."""
     names = options.candidates(table.names)
-    x = np.empty((len(names), table.rows), np.float32)
+    x, filled = np.empty((len(names), table.rows), np.float32), 0
     columns: list[Column] = []
     left_out = {}
     for name in names:
-        fitted = _fit_feature(name, table[name], options, side)
+        values = table[name]
+        if name in options.categorical:
+            fitted: Fitted = _fit_levels(Candidate(name, values, side, True), Levels(values))
+        else:
+            fitted = _FITTERS[content_of(values)](Candidate(name, values, side, name in options.features))
         if isinstance(fitted, str):
             left_out[name] = fitted
-        else:
-            x[len(columns)] = fitted[1]
-            columns.append(fitted[0])
-    x, levels = x[: len(columns)], levels_of(columns)
-    if not options.features:
-        if time is not None:
-            left_out |= {columns[j].name: "clock" for j in np.flatnonzero(clocks(x, time) & (levels == 0))}
-        if y is not None:
-            left_out |= {columns[j].name: "label_leak" for j in np.flatnonzero(leaks(x, levels, y, classes))}
-    kept = [j for j, column in enumerate(columns) if column.name not in left_out]
+            continue
+        if (width := fitted[0].width) > 1:
+            check_width(len(x) + width - 1, "With each number of a list as a column, the baseline")
+            x = np.resize(x, (len(x) + width - 1, table.rows))
+        x[filled : filled + width] = fitted[1]
+        columns.append(fitted[0])
+        filled += width
+    x, levels, owners = x[:filled], levels_of(columns), owners_of(columns)
+    if not options.features and time is not None:
+        left_out |= {columns[j].name: "clock" for j in owners[clocks(x, time) & (levels == 0)]}
+    if not options.features and y is not None:
+        left_out |= {columns[j].name: "label_leak" for j in owners[leaks(x, levels, y, classes)]}
+    kept = [i for i, j in enumerate(owners) if columns[j].name not in left_out]
     if not kept:
         dropped = f" ({listing(left_out)} cannot serve)" if left_out else ""
         raise DataError(f"The baseline has no feature{dropped}. Add columns, or list them in `features`.")
     # In place, since a copy of a wide table would double its memory.
     for new, old in enumerate(kept):
         x[new] = x[old]
-    return [columns[j] for j in kept], x[: len(kept)], left_out
+    return [column for column in columns if column.name not in left_out], x[: len(kept)], left_out
 
 
-def levels_of(columns: Iterable[Column]) -> Array:
-    return np.array([column.levels for column in columns], dtype=int)
+def levels_of(columns: Sequence[Column]) -> Array:
+    return np.array([column.levels for column in columns], dtype=int)[owners_of(columns)]
 
 
-def _fit_feature(name: str, values: pd.Series, options: Options, side: Side) -> tuple[Column, Array] | str:
-    """The column and its values, or why it is left out. `features` and `categorical` overrule that."""
-    wanted = name in options.features or name in options.categorical
-    held = holds(values)
-    if held == "nested" and not wanted:
-        return "nested"
-    declared = name in options.categorical or isinstance(values.dtype, pd.CategoricalDtype)
-    if held == "numbers" and not declared:
-        return _fit_numbers(name, numbers(values), "numbers", wanted, side)
-    if held == "dates" and name not in options.categorical:
-        return _fit_numbers(name, days(values, name), "dates", wanted, side) if wanted else "date"
-    levels = Levels(values.rename(name))
-    if name not in options.categorical and (raw := _numbers_as_text(levels, declared)) is not None:
-        return _fit_numbers(name, raw, "text", wanted, side)
-    reason = None if name in options.categorical else screen_levels(levels)
-    if reason == "date" and wanted:
-        return _fit_numbers(name, days(values, name), "dates", wanted, side)
-    if reason and not wanted:
-        return reason
-    if not any(levels.keys):
-        return _fit_numbers(name, np.full(len(values), np.nan), "nothing", wanted, side)
-    return CategoryColumn.fit(name, levels, side)
+def owners_of(columns: Sequence[Column]) -> Array:
+    return np.repeat(np.arange(len(columns)), [column.width for column in columns])
 
 
-def _fit_numbers(
-    name: str, raw: Array, source: Source, wanted: bool, side: Side
-) -> tuple[Column, Array] | str:
-    column, ordered = NumberColumn.fit(name, raw, source, side)
-    reason = None if wanted else screen_numbers(name, raw, ordered)
+def _fit_typed_numbers(candidate: Candidate) -> Fitted:
+    if isinstance(candidate.values.dtype, pd.CategoricalDtype):
+        return _fit_text(candidate)
+    return _fit_numbers(candidate, numbers_of(candidate.values, candidate.side.spelling), "numbers")
+
+
+def _fit_dates(candidate: Candidate) -> Fitted:
+    return _fit_numbers(candidate, days(candidate.values), "dates") if candidate.wanted else "date"
+
+
+def _fit_lists(candidate: Candidate) -> Fitted:
+    if (matrix := vectors_of(candidate.values)) is not None:
+        return VectorColumn.fit(candidate.name, matrix, candidate.side)
+    if candidate.wanted:
+        raise DataError(
+            f"Column {candidate.name!r} holds lists or records that are not numbers of one length. "
+            "Give it plain values, or take it out of `features`."
+        )
+    return "nested"
+
+
+def _fit_text(candidate: Candidate) -> Fitted:
+    levels = Levels(candidate.values, is_code=False)
+    reason = screen_levels(levels)
+    if reason == "date":
+        return _fit_dates(candidate)
+    if len(levels.distinct) >= FEWEST_VALUES and mostly(_LIST_OF_NUMBERS, examples(levels)):
+        return _fit_lists(candidate)
+    if (numbers := _numbers_in_text(candidate, levels)) is not None:
+        return _fit_numbers(candidate, numbers, "text")
+    return reason if reason and not candidate.wanted else _fit_levels(candidate, levels)
+
+
+_FITTERS: dict[Content, Callable[[Candidate], Fitted]] = {
+    "numbers": _fit_typed_numbers,
+    "dates": _fit_dates,
+    "nested": _fit_lists,
+    "text": _fit_text,
+}
+
+
+def _fit_levels(candidate: Candidate, levels: Levels) -> Fitted:
+    if any(levels.keys):
+        return CategoryColumn.fit(candidate.name, levels, candidate.side)
+    return _fit_numbers(candidate, ColumnNumbers(np.full(len(levels.codes), np.nan)), "nothing")
+
+
+def _fit_numbers(candidate: Candidate, numbers: ColumnNumbers, source: Source) -> Fitted:
+    column, ordered = NumberColumn.fit(candidate.name, numbers, source, candidate.side)
+    reason = None if candidate.wanted else screen_numbers(candidate.name, numbers.values, ordered)
     return reason or (column, column.clipped(ordered))
 
 
-def _numbers_as_text(levels: Levels, declared: bool) -> Array | None:
-    """Text that spells amounts or booleans. A few whole numbers, or ones with leading zeros, are codes."""
+def _numbers_in_text(candidate: Candidate, levels: Levels) -> ColumnNumbers | None:
+    """Text that spells amounts or booleans. A few plain whole numbers, or a pandas category, are codes."""
     some = examples(levels)
-    if {text.casefold() for text in some} == {"true", "false"}:
-        return levels.spread(levels.as_numbers()[0])
-    if declared or not (mostly(_PLAIN_NUMBER, some) or mostly(_WRITTEN_NUMBER, some)):
-        return None
-    parsed, unread = levels.as_numbers()
-    if unread and len(parsed) >= FEWEST_VALUES:
-        raise DataError(
-            f"Column {levels.name!r} looks like numbers, but holds text such as {min(unread)[:40]!r}. "
-            "Read it with the right decimal mark or missing-value code, or list it in `categorical`."
-        )
-    if unread or (len(parsed) <= MOST_TEXT_CODES and not (np.nan_to_num(parsed) % 1).any()):
-        return None
-    return levels.spread(parsed)
+    if {text.casefold() for text in some} != {"true", "false"}:
+        distinct = text_of(pd.Series(levels.distinct))
+        declared = isinstance(candidate.values.dtype, pd.CategoricalDtype)
+        few_whole = len(some) == len(distinct) <= MOST_TEXT_CODES and all(map(_DIGITS.fullmatch, some))
+        if declared or few_whole or not mostly_numbers(distinct) or are_codes(distinct):
+            return None
+    numbers = numbers_of(candidate.values, candidate.side.spelling)
+    if len(levels.distinct) >= FEWEST_VALUES and len(numbers.unread) <= 0.1 * len(levels.distinct):
+        fix = "Add that text to `missing`, or list the column in `categorical`."
+        return numbers.checked(f"Column {candidate.name!r} looks as if it", fix)
+    return None if numbers.unread else numbers

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from shiftmon.schema.limits import FEWEST_TO_SUMMARISE
 from shiftmon.shift.sample import Array
 
-FEWEST_ROWS = 20
 MOST_PARTS = 4
 _GLANCE = 150
 
@@ -13,7 +13,7 @@ def leaks(x: Array, levels: Array, y: Array, classes: int) -> Array:
     """Which rows of x (features × rows) are the label in another form. `classes` is 0 if it is continuous."""
     labelled = np.flatnonzero(~np.isnan(y))
     found = np.zeros(len(x), bool)
-    if len(labelled) < FEWEST_ROWS:
+    if len(labelled) < FEWEST_TO_SUMMARISE:
         return found
     glance = _glance(y, labelled, classes)
     for j in np.flatnonzero(_follows_label(x[:, glance], y[glance], classes) | (levels > 0)):
@@ -52,7 +52,7 @@ def _decides_class(x: Array, categorical: bool, y: Array) -> bool:
     width = y.max() + 1
     table = np.bincount(cells * width + y, minlength=(cells.max() + 1) * width).reshape(-1, width)
     mistakes = len(y) - table.max(axis=1).sum()
-    return bool(uncommon >= FEWEST_ROWS and mistakes <= 0.01 * uncommon)
+    return bool(uncommon >= FEWEST_TO_SUMMARISE and mistakes <= 0.01 * uncommon)
 
 
 def _clusters(x: Array) -> Array:
@@ -69,7 +69,7 @@ def _clusters(x: Array) -> Array:
 def _is_monotone(x: Array, y: Array) -> bool:
     """Whether a number is the label in other units or rounded: it never puts two rows in the wrong order."""
     present = ~np.isnan(x)
-    if present.mean() < 0.9 or len(np.unique(x)) < FEWEST_ROWS:
+    if present.mean() < 0.9 or len(np.unique(x)) < FEWEST_TO_SUMMARISE:
         return False
     for sign in (1, -1):
         steps = np.diff(x[present][np.lexsort((sign * x[present], y[present]))]) * sign

@@ -7,10 +7,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from shiftmon.columns.ordered import Ordered, runs
-from shiftmon.columns.tally import FEWEST_TO_NAME, OTHER, Side, Tally, Vector, Vector32
-from shiftmon.columns.values import Levels, holds, numbers, numbers_in
+from shiftmon.columns.sampling import Side
+from shiftmon.columns.stats import OTHER, ColumnStats, JsonArray, JsonArray32, SortedValues, runs
+from shiftmon.columns.values import ColumnNumbers, Levels, content_of, numbers_of, since_1970
 from shiftmon.formatting import number, rounded
+from shiftmon.schema.limits import FEWEST_TO_NAME
 from shiftmon.schema.times import parse_times
 from shiftmon.shift.findings import Condition
 from shiftmon.shift.sample import Array
@@ -33,24 +34,30 @@ class NumberColumn:
     source: Source
     offset: float
     """Taken off every value, where float32 would otherwise lose the differences between them."""
-    lows: Vector32
-    highs: Vector32
-    known: Vector32
+    lows: JsonArray32
+    highs: JsonArray32
+    known: JsonArray32
     """The baseline's values, if it has few."""
-    edges: Vector32
+    edges: JsonArray32
     """Where bins end, or with `by_value` the one value in each."""
     by_value: bool
-    grid: Vector32
-    below: Vector
-    upto: Vector
+    grid: JsonArray32
+    below: JsonArray
+    upto: JsonArray
     """The baseline's distribution function just before and at each point of `grid`."""
     bins: tuple[str, ...]
-    baseline: Tally
+    baseline: ColumnStats
+    decimal: str | None = None
+    """The decimal mark of the baseline's text."""
     kind: Literal["numeric"] = "numeric"
 
     @property
     def levels(self) -> int:
         return 0
+
+    @property
+    def width(self) -> int:
+        return 1
 
     @property
     def constant(self) -> bool:
@@ -63,10 +70,13 @@ class NumberColumn:
         return float(low) + self.offset, float(high) + self.offset
 
     @staticmethod
-    def fit(name: str, raw: Array, source: Source, side: Side) -> tuple["NumberColumn", Ordered]:
-        ordered = Ordered(raw, 0.0, side.weights)
+    def fit(
+        name: str, numbers: ColumnNumbers, source: Source, side: Side
+    ) -> tuple["NumberColumn", SortedValues]:
+        raw = numbers.values
+        ordered = SortedValues(raw, 0.0, side.weights)
         if offset := _offset(ordered, raw):
-            ordered = Ordered(raw, offset, side.weights)
+            ordered = SortedValues(raw, offset, side.weights)
         lows, highs = _limits(ordered.finite)
         values, counts = runs(ordered.finite if ordered.distinct <= MOST_KNOWN_VALUES else ordered.finite[:0])
         repeats = np.count_nonzero(counts == 1) <= 0.05 * len(ordered.finite)
@@ -88,44 +98,47 @@ class NumberColumn:
             below=ordered.shares(grid, "left") / present,
             upto=ordered.shares(grid, "right") / present,
             bins=_bins(edges, by_value, offset),
-            baseline=Tally(np.zeros(0), 0.0),
+            baseline=ColumnStats(np.zeros(0), 0.0),
+            decimal=numbers.decimal,
         )
-        return replace(column, baseline=column._tally(ordered, side)), ordered
+        return replace(column, baseline=column._stats(ordered, side)), ordered
 
-    def read(self, values: pd.Series, side: Side) -> tuple[Array, Tally]:
-        """A window's column as float32, and its tally."""
-        raw, as_text = self._numbers(values, side)
-        return self.encode(raw, side, retyped=as_text and self.source == "numbers")
+    def read(self, values: pd.Series, side: Side) -> tuple[Array, ColumnStats]:
+        """A window's column as float32, and its statistics."""
+        numbers = self._numbers(values, side)
+        return self.encode(numbers.values, side, retyped=numbers.needless_text and self.source == "numbers")
 
-    def encode(self, raw: Array, side: Side, retyped: bool = False) -> tuple[Array, Tally]:
-        ordered = Ordered(raw, self.offset, side.weights)
+    def read_outcome(self, values: pd.Series, side: Side, role: str) -> tuple[Array, ColumnStats]:
+        """A label or a score, in full precision. An extreme value is a fault, and counts as missing."""
+        raw = numbers_of(values, side.spelling, self.decimal).checked(
+            f"The {side.name}'s {role} {self.name!r}"
+        )
+        usable = raw.values.astype(float)
+        low, high = float(self.lows[2]) + self.offset, float(self.highs[2]) + self.offset
+        usable[np.isinf(usable) if self.source == "nothing" else (usable < low) | (usable > high)] = np.nan
+        return usable, self.encode(raw.values, side)[1]
+
+    def encode(self, raw: Array, side: Side, retyped: bool = False) -> tuple[Array, ColumnStats]:
+        ordered = SortedValues(raw, self.offset, side.weights)
         values = ordered.values
         varied = not self.by_value and not len(self.known) and np.max(self.upto - self.below) < 0.05
-        tally = replace(
-            self._tally(ordered, side),
+        stats = replace(
+            self._stats(ordered, side),
             ks=self._ks(ordered),
             fresh=self._fresh(ordered),
             stuck=bool(varied and len(values) >= 50 and values[0] == values[-1]),
             retyped=retyped,
         )
-        return self.clipped(ordered), tally
+        return self.clipped(ordered), stats
 
-    def clipped(self, ordered: Ordered) -> Array:
+    def clipped(self, ordered: SortedValues) -> Array:
         """Far values stop at their fence. Extreme ones measure nothing, and count as the range's end."""
         values, row, lows, highs = ordered.values, ordered.row, self.lows, self.highs
         if not len(values) or (lows[1] <= values[0] and values[-1] <= highs[1]):
             return row
         return np.select([row < lows[2], row > highs[2]], [lows[0], highs[0]], row.clip(lows[1], highs[1]))
 
-    def usable(self, raw: Array) -> Array:
-        """A label or a score in full precision. An extreme value is a fault, and counts as missing."""
-        values = raw.astype(float)
-        low, high = float(self.lows[2]) + self.offset, float(self.highs[2]) + self.offset
-        extreme = np.isinf(values) if self.source == "nothing" else (values < low) | (values > high)
-        values[extreme] = np.nan
-        return values
-
-    def describe(self, condition: Condition) -> str:
+    def describe(self, condition: Condition, part: int = 0) -> str:
         """A comparison with a threshold, in the user's units."""
         below, cut = condition.relation == "<=", condition.value
         if condition.relation in ("==", "!="):
@@ -147,20 +160,18 @@ class NumberColumn:
             return str(np.datetime64(int(value + self.offset), "D"))
         return number(value, self.offset)
 
-    def _numbers(self, values: pd.Series, side: Side) -> tuple[Array, bool]:
+    def _numbers(self, values: pd.Series, side: Side) -> ColumnNumbers:
         if self.source == "dates":
-            return days(values, self.name), False
+            return days(values)
+        if self.source == "nothing" and content_of(values) != "numbers":
+            levels = Levels(values, is_code=False)
+            return ColumnNumbers(levels.spread([0 if key else np.nan for key in levels.keys]))
+        numbers = numbers_of(values, side.spelling, self.decimal)
         if self.source == "nothing":
-            levels = None if holds(values) == "numbers" else Levels(values)
-            raw = (
-                numbers(values)
-                if levels is None
-                else levels.spread([0 if k else np.nan for k in levels.keys])
-            )
-            return np.where(np.isnan(raw), np.nan, 0.0), False
-        return numbers_in(values, f"The {side.name}'s column {self.name!r}", "Mend the data at its source.")
+            return ColumnNumbers(np.where(np.isnan(numbers.values), np.nan, 0.0))
+        return numbers.checked(f"The {side.name}'s column {self.name!r}")
 
-    def _tally(self, ordered: Ordered, side: Side) -> Tally:
+    def _stats(self, ordered: SortedValues, side: Side) -> ColumnStats:
         upto = ordered.shares(self.edges, "right")
         if self.by_value:
             shares = upto - ordered.shares(self.edges, "left")
@@ -170,15 +181,17 @@ class NumberColumn:
             cells = bounds[1:] - bounds[:-1]
         out_of_range, far, extreme = ordered.outside(self.lows, self.highs).tolist()
         missing = 1 - ordered.present
-        if exact := side.exact(self.name):
+        if exact := side.counts.get(self.name):
             missing = exact.missing / side.rows
             extreme = max(extreme, (exact.infinite or 0) / side.rows)
             out_of_range = out_of_range if exact.out_of_range is None else exact.out_of_range / side.rows
         if self.source == "nothing":
-            return Tally(cells, missing)
-        return Tally(cells, missing, out_of_range=out_of_range, far=max(far - extreme, 0), extreme=extreme)
+            return ColumnStats(cells, missing)
+        return ColumnStats(
+            cells, missing, out_of_range=out_of_range, far=max(far - extreme, 0), extreme=extreme
+        )
 
-    def _ks(self, ordered: Ordered) -> float | None:
+    def _ks(self, ordered: SortedValues) -> float | None:
         """sup |F_window − F_baseline| (Kolmogorov-Smirnov), taken on `grid`, so within 0.004."""
         if not ordered.present or not len(self.grid):
             return None
@@ -186,20 +199,18 @@ class NumberColumn:
         at = np.abs(ordered.shares(self.grid, "right") / ordered.present - self.upto)
         return float(max(before.max(), at.max()))
 
-    def _fresh(self, ordered: Ordered) -> float:
+    def _fresh(self, ordered: SortedValues) -> float:
         if len(self.known) <= MOST_VALUE_BINS:
             return 0.0
         below, upto = ordered.shares(self.known, "left"), ordered.shares(self.known, "right")
         return float((below[1:] - upto[:-1]).sum())
 
 
-def days(values: pd.Series, name: str) -> Array:
-    """Dates as days since 1970."""
-    instants = parse_times(values, column=name).dt.tz_localize(None).to_numpy()
-    return (instants - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+def days(values: pd.Series) -> ColumnNumbers:
+    return ColumnNumbers(since_1970(parse_times(values, column=str(values.name)), "D"))
 
 
-def _offset(ordered: Ordered, raw: Array) -> float:
+def _offset(ordered: SortedValues, raw: Array) -> float:
     """The median, if float32 would tell under 4,096 steps apart across the middle of the column."""
     if not len(ordered.finite):
         return 0.0
@@ -231,7 +242,7 @@ def _tame_end(tail: Array, origin: float) -> float:
     return float(tail[leaps[0] if len(leaps) else -1])
 
 
-def _edges(ordered: Ordered, offset: float) -> Array:
+def _edges(ordered: SortedValues, offset: float) -> Array:
     """Deciles, rounded so that they read well and give no row's value away."""
     deciles = sorted(set(ordered.quantiles(_DECILES).tolist()))
     inner = set(ordered.quantiles(_DECILES[1:-1]).tolist())

@@ -1,6 +1,6 @@
 """Data quality, as notes. A fault is something that a pipeline does and a changing population does not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from math import sqrt
 
 from shiftmon.columns.categorical import CategoryColumn
@@ -8,16 +8,26 @@ from shiftmon.columns.features import Column
 from shiftmon.columns.label import Label
 from shiftmon.columns.numeric import NumberColumn
 from shiftmon.columns.screening import REASONS
-from shiftmon.columns.tally import Tally
+from shiftmon.columns.stats import ColumnStats
+from shiftmon.columns.vector import VectorColumn
 from shiftmon.formatting import percent
 from shiftmon.result import Note
+from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.schema.names import fold, listing
 
 MATTERS = 0.01
 """The share of rows from which unseen levels or far values are a fault."""
 
 
-def baseline_notes(columns: Sequence[Column], left_out: dict[str, str], rows: int) -> Iterator[Note]:
+def baseline_notes(
+    columns: Sequence[Column], constants: Collection[str], left_out: dict[str, str], rows: int
+) -> Iterator[Note]:
+    if rows >= FEWEST_ROWS and len(constants) == len(columns):
+        message = (
+            f"No feature varies in the baseline ({listing(constants)}), so most shifts cannot show. "
+            "Give it the columns that the model reads."
+        )
+        yield Note("no_variation", None, message, fault=True)
     for name, reason in sorted(left_out.items()):
         overrule = "" if reason == "nested" else " List it in `features` to keep it."
         yield Note(reason, name, f"{name!r} is left out, because it {REASONS[reason]}.{overrule}")
@@ -27,6 +37,12 @@ def baseline_notes(columns: Sequence[Column], left_out: dict[str, str], rows: in
             yield Note("all_null", name, f"{name!r} is null on every row of the baseline.")
         elif column.constant:
             yield Note("constant", name, f"{name!r} has the same value on every row of the baseline.")
+        elif isinstance(column, CategoryColumn) and not column.frequent and rows >= FEWEST_ROWS:
+            message = (
+                f"All {len(column.rare):,} levels of {name!r} are rare and count as one, so a shift in it "
+                "cannot show, or reads as concept shift. Give it as numbers or fewer levels, or exclude it."
+            )
+            yield Note("all_levels_pooled", name, message, fault=True)
         elif isinstance(column, CategoryColumn) and (pooled := column.baseline.cells[-2]) >= 0.05:
             message = (
                 f"{len(column.rare):,} rare levels of {name!r} ({percent(pooled)} of rows) count as one."
@@ -51,8 +67,9 @@ def constant_changed(name: str) -> Note:
     return Note("constant_changed", name, message, fault=True)
 
 
-def column_notes(column: Column, window: Tally, baseline_rows: int, rows: int) -> Iterator[Note]:
+def column_notes(column: Column, window: ColumnStats, baseline_rows: int, rows: int) -> Iterator[Note]:
     """For a feature or a score."""
+    column = column.mean if isinstance(column, VectorColumn) else column
     name, baseline = column.name, column.baseline
 
     def rose(before: float, after: float) -> bool:
@@ -87,7 +104,7 @@ def column_notes(column: Column, window: Tally, baseline_rows: int, rows: int) -
         yield Note("unseen_levels", name, message, fault=bool(fault))
 
 
-def label_notes(label: Label, window: Tally, rows: int) -> Iterator[Note]:
+def label_notes(label: Label, window: ColumnStats, rows: int) -> Iterator[Note]:
     name = label.name
     if window.unseen:
         message = f"{percent(window.unseen)} of rows have a class of {name!r} that the baseline never had."
@@ -97,7 +114,7 @@ def label_notes(label: Label, window: Tally, rows: int) -> Iterator[Note]:
 
 
 def _number_notes(
-    column: NumberColumn, window: Tally, rows: int, beyond_chance: bool, baseline_rows: int
+    column: NumberColumn, window: ColumnStats, rows: int, beyond_chance: bool, baseline_rows: int
 ) -> Iterator[Note]:
     name = column.name
     if window.extreme:
@@ -121,8 +138,8 @@ def _number_notes(
         yield Note("dates_rows", name, message)
 
 
-def _extreme(name: str, tally: Tally, side: str, rows: int, fault: bool) -> Note:
-    count = max(round(tally.extreme * rows), 1)
+def _extreme(name: str, stats: ColumnStats, side: str, rows: int, fault: bool) -> Note:
+    count = max(round(stats.extreme * rows), 1)
     values = "1 infinite or extreme value" if count == 1 else f"{count:,} infinite or extreme values"
     return Note(
         "extreme_values", name, f"{name!r} has {values} in the {side}, which cannot sway the figures.", fault

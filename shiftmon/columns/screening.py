@@ -9,8 +9,10 @@ from calendar import month_name
 
 import numpy as np
 
-from shiftmon.columns.ordered import Ordered, runs
+from shiftmon.columns.stats import SortedValues, runs
 from shiftmon.columns.values import Levels
+from shiftmon.schema.levels import level_key
+from shiftmon.schema.names import ID_WORDS, TIME_WORDS, words
 from shiftmon.shift.sample import Array
 
 REASONS = {
@@ -19,14 +21,11 @@ REASONS = {
     "date": "holds dates",
     "clock": "only rises, or only falls, with time",
     "free_text": "holds free text",
-    "nested": "holds lists or records",
+    "nested": "holds lists that are not numbers of one length, or maps without fixed keys",
     "label_leak": "gives the label away, which would hide every concept shift",
 }
 FEWEST_VALUES = 30
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_ID_WORDS = {"id", "uuid", "guid"}
-_TIME_WORDS = {"time", "timestamp", "ts", "epoch", "date", "datetime", "dt", "at"}
 _MONTH = "({})".format("|".join(spelling for name in month_name[1:] for spelling in (name, name[:3])))
 _DATE_SPELLINGS = (
     r"(19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d",
@@ -40,18 +39,18 @@ _DATE = re.compile(f"({'|'.join(_DATE_SPELLINGS)})([ T,].*)?", re.IGNORECASE)
 _TOKEN = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12,}", re.IGNORECASE)
 
 
-def screen_numbers(name: str, raw: Array, ordered: Ordered) -> str | None:
+def screen_numbers(name: str, raw: Array, ordered: SortedValues) -> str | None:
     """Why a numeric column is no feature, if it is none."""
     if not ordered.distinct:
         return None
-    last_word = ["", *_WORD.findall(name)][-1].lower()
-    if last_word in _TIME_WORDS and _looks_like_dates(raw[np.isfinite(raw)]):
+    last_word = ["", *filter(str.isalpha, words(name))][-1]
+    if last_word in TIME_WORDS and _looks_like_dates(raw[np.isfinite(raw)]):
         return "date"
     some = ordered.finite[:: len(ordered.finite) // 64 + 1]
     if ordered.distinct < max(FEWEST_VALUES, len(ordered.finite) / 5) or (some % 1).any():
         return None
     values, counts = runs(np.sort(raw[np.isfinite(raw)]))
-    return "counter" if last_word in _ID_WORDS or _is_dealt_out(values, counts) else None
+    return "counter" if last_word in ID_WORDS or _is_sequence(values, counts) else None
 
 
 def screen_levels(levels: Levels) -> str | None:
@@ -70,7 +69,7 @@ def screen_levels(levels: Levels) -> str | None:
 
 
 def clocks(x: Array, time: Array) -> Array:
-    """Which rows of x (features × rows) move one way only as time passes. A drifting feature wobbles."""
+    """Which rows of x (features × rows) move one way only as time passes. A drift goes both ways."""
     order = np.argsort(time)
     firsts = order[np.flatnonzero(np.diff(time[order], prepend=time.min() - 1))]
     steps = np.diff(x[:, firsts[:: len(firsts) // 200 + 1]], axis=1)
@@ -91,7 +90,7 @@ def constants(x: Array, time: Array | None) -> dict[int, float]:
 def examples(levels: Levels) -> list[str]:
     """A few hundred of the distinct values."""
     some = levels.distinct[:: len(levels.distinct) // 300 + 1].tolist()
-    return [text for value in some if (text := str(value).strip()[:200])]
+    return [key[:200] for value in some if (key := level_key(value, is_code=levels.is_code))]
 
 
 def mostly(pattern: re.Pattern[str], texts: list[str]) -> bool:
@@ -105,7 +104,7 @@ def _looks_like_dates(values: Array) -> bool:
     return epoch or 19000101 <= low <= high <= 21001231
 
 
-def _is_dealt_out(values: Array, counts: Array) -> bool:
+def _is_sequence(values: Array, counts: Array) -> bool:
     """Whether whole numbers lie side by side yet never coincide, as numbers given out in turn do.
 
     Measured amounts that lie as close together coincide about once for every two neighbours.

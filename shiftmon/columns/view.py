@@ -8,8 +8,9 @@ from scipy.special import chdtrc, kolmogorov, rel_entr
 
 from shiftmon.columns.features import Column
 from shiftmon.columns.label import Label
-from shiftmon.columns.tally import OTHER, Tally
+from shiftmon.columns.stats import OTHER, ColumnStats
 from shiftmon.result import ColumnShift
+from shiftmon.schema.limits import FEWEST_TO_SUMMARISE
 from shiftmon.shift.sample import Array
 
 Role = Literal["feature", "score", "label"]
@@ -17,14 +18,13 @@ Role = Literal["feature", "score", "label"]
 LEAST_PSI = 0.01
 """A mean that moves by a tenth of a standard deviation. Less is too small to call shifted."""
 MOST_BINS = 12
-FEWEST_ROWS = 20
 _EMPTY_BIN = 1e-4
 
 
 class Pair(NamedTuple):
     column: Column | Label
     role: Role
-    window: Tally
+    window: ColumnStats
 
 
 def column_shifts(
@@ -36,18 +36,20 @@ def column_shifts(
     PSI = Σ (p − q) log(p / q), and the Jensen-Shannon distance is √(½ KL(p ‖ m) + ½ KL(q ‖ m)), in bits, with
     m = (p + q) / 2.
     """
+    from scipy.stats import false_discovery_control  # here, as scipy.stats is slow to import
+
     q, q_rows = _shares([pair.column.baseline for pair in pairs], pairs, rows[0])
     p, p_rows = _shares([pair.window for pair in pairs], pairs, rows[1])
     floored_p, floored_q, middle = np.maximum(p, _EMPTY_BIN), np.maximum(q, _EMPTY_BIN), (p + q) / 2
     psi = ((floored_p - floored_q) * np.log(floored_p / floored_q)).sum(axis=1)
     divergence = (rel_entr(p, middle) + rel_entr(q, middle)).sum(axis=1) / (2 * np.log(2))
     distance = np.sqrt(divergence.clip(0, 1))
-    measured = np.minimum(q_rows, p_rows) >= FEWEST_ROWS
+    measured = np.minimum(q_rows, p_rows) >= FEWEST_TO_SUMMARISE
     least = 10 / np.maximum(np.minimum(q_rows, p_rows), 1)[:, None]
     q_rows, p_rows = np.maximum(np.array([q_rows, p_rows]) / design_effects, 1.0)
     ks = np.array([pair.window.ks or 0.0 for pair in pairs])
     q_values = np.ones(len(pairs))
-    q_values[measured] = benjamini_hochberg(_p_values(q, p, q_rows, p_rows, ks, least)[measured])
+    q_values[measured] = false_discovery_control(_p_values(q, p, q_rows, p_rows, ks, least)[measured])
     shifts = [
         _column_shift(pair, *(figures if known else (None, None, None)), alpha)  # type: ignore[call-arg]
         for pair, known, *figures in zip(
@@ -57,21 +59,13 @@ def column_shifts(
     return tuple(sorted(shifts, key=lambda shift: -(shift.psi or 0)))
 
 
-def benjamini_hochberg(p_values: Array) -> Array:
-    """q(i) = the least of m·p(j) / j over j ≥ i, for p(1) ≤ … ≤ p(m) (Benjamini and Hochberg 1995)."""
-    order = np.argsort(-p_values)
-    q_values = np.empty(len(order))
-    q_values[order] = np.minimum.accumulate(p_values[order] * len(order) / np.arange(len(order), 0, -1))
-    return q_values
-
-
-def _shares(tallies: list[Tally], pairs: Sequence[Pair], rows: float) -> tuple[Array, Array]:
+def _shares(tallies: list[ColumnStats], pairs: Sequence[Pair], rows: float) -> tuple[Array, Array]:
     """Columns × cells, with the missing values first, and the rows behind each column."""
-    shares = np.zeros((len(tallies), 1 + max(len(tally.cells) for tally in tallies)))
-    for out, tally, pair in zip(shares, tallies, pairs, strict=True):
+    shares = np.zeros((len(tallies), 1 + max(len(stats.cells) for stats in tallies)))
+    for out, stats, pair in zip(shares, tallies, pairs, strict=True):
         # Labels that have yet to arrive are no shift.
-        out[0] = 0 if pair.role == "label" else tally.missing
-        out[1 : 1 + len(tally.cells)] = tally.cells
+        out[0] = 0 if pair.role == "label" else stats.missing
+        out[1 : 1 + len(stats.cells)] = stats.cells
     totals = shares.sum(axis=1)
     return shares / np.maximum(totals, 1e-300)[:, None], rows * totals
 
@@ -102,7 +96,7 @@ def _column_shift(
     return ColumnShift(
         column=column.name,
         role=role,
-        kind=column.kind,
+        kind="categorical" if column.kind == "categorical" else "numeric",
         bins=bins,
         baseline=before,
         window=after,

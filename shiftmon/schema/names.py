@@ -26,6 +26,16 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", fold(spaced))
 
 
+def distinctive_words(names: Collection[str]) -> list[str]:
+    """Each name without the first and last words that all share: p_cat and p_dog give cat and dog."""
+    split = [words(name) for name in names]
+    for end in (0, -1):
+        while all(len(parts) > 1 for parts in split) and len({parts[end] for parts in split}) == 1:
+            for parts in split:
+                parts.pop(end)
+    return [" ".join(parts) for parts in split]
+
+
 def match_column(name: str | None, columns: Iterable[str], setting: str = "column") -> str | None:
     """The column with exactly this name, or else the only one that folds to the same, or else None."""
     columns = columns if isinstance(columns, Collection) else list(columns)
@@ -45,6 +55,15 @@ def find_column(name: str, columns: Iterable[str], setting: str = "column") -> s
         return found
     hint = suggestion(name, columns) if len(columns) else "the data has no columns"
     raise ConfigError(f"`{setting}` names {name!r}, but there is no such column. {hint[0].upper()}{hint[1:]}")
+
+
+def find_columns(name: str, columns: Collection[str], setting: str) -> list[str]:
+    """As `find_column`, but a record stands for all its fields."""
+    if match_column(name, columns, setting) is None:
+        record = f"{fold(name)}."
+        if fields := [column for column in columns if fold(column).startswith(record)]:
+            return fields
+    return [find_column(name, columns, setting)]
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from shiftmon.errors import ConfigError
-from shiftmon.schema.names import find_column, fold
+from shiftmon.schema.names import find_column, find_columns, fold
 from shiftmon.schema.settings import Name, Names, Section, Zone, as_list, checked
 
 Task = Literal["binary", "multiclass", "continuous"]
@@ -110,7 +110,8 @@ class Options(Spelling):
             role: find_column(name, columns, role) for role in ONE_COLUMN if (name := getattr(self, role))
         }
         for role in MANY_COLUMNS:
-            found[role] = tuple(dict.fromkeys(find_column(n, columns, role) for n in getattr(self, role)))
+            names = (column for name in getattr(self, role) for column in find_columns(name, columns, role))
+            found[role] = tuple(dict.fromkeys(names))
         options = self.model_copy(update=found)
         for name in (options.label, *options.score):
             if name is not None and options.role_columns.count(name) > 1:

@@ -98,9 +98,10 @@ def test_many_levels_are_pooled_alike_on_both_sides(levels):
     result = both(
         lambda seed: np.random.default_rng(seed + 5).integers(levels, size=1500), categorical="extra"
     )
-    assert result.verdict == "stable"
+    all_rare = levels > 1500
+    assert result.verdict == ("undetermined" if all_rare else "stable")
     assert result.covariate.value < 0.01
-    assert not any(note.fault for note in result.notes)
+    assert [note.code for note in result.notes if note.fault] == ["all_levels_pooled"] * all_rare
     assert not view(result, "extra").shifted
     assert len(view(result, "extra").bins) <= 13
 
@@ -199,7 +200,7 @@ def test_an_extra_column_is_only_noted(plain):
     ("window", "message"),
     [
         (WINDOW.drop(columns="debt"), "lacks 'debt'"),
-        (WINDOW.assign(debt=WINDOW.debt.astype(str) + " EUR"), "'debt' should hold numbers.*EUR"),
+        (WINDOW.assign(debt=WINDOW.debt.astype(str) + " kg"), "'debt' should hold numbers.*kg"),
         (WINDOW.assign(debt=pd.Timestamp("2024-01-01")), "'debt' should hold numbers"),
         (WINDOW.assign(channel=[[1]] * 1500), "'channel' holds lists"),
         (pd.concat([WINDOW, WINDOW.debt], axis=1), "several columns named 'debt'"),
@@ -217,11 +218,6 @@ def test_numbers_as_text_are_read_and_a_change_of_type_is_a_fault(plain):
     changed = check(BASELINE, window)
     assert figures(changed) == figures(plain)
     assert noted(changed, "schema")["debt"].fault
-
-
-def test_decimal_commas_are_not_taken_for_levels():
-    with pytest.raises(DataError, match=r"'debt' looks like numbers.*decimal mark"):
-        Baseline(BASELINE.assign(debt=BASELINE.debt.astype(str).str.replace(".", ",")))
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def left_out(name, values, **options):
         ("day", HOURS.strftime("%b-%Y"), "date"),
         ("created_at", RANDOM.integers(1.6e9, 1.7e9, ROWS), "date"),
         ("total", np.cumsum(RANDOM.random(ROWS)), "clock"),
-        ("tags", [[1, 2]] * ROWS, "nested"),
+        ("tags", [["a", "b"]] * ROWS, "nested"),
         ("status", np.where(BAD, "Charged Off", RANDOM.choice(["Paid", "Current"], ROWS)), "label_leak"),
         ("repaid", 1 - BAD, "label_leak"),
         ("copy", BAD + 0.01 * NOISE, "label_leak"),

@@ -7,7 +7,6 @@ from scipy import stats
 from scipy.spatial.distance import jensenshannon
 
 import shiftmon
-from shiftmon.columns.view import benjamini_hochberg
 from tests.columns.loan_book import check, loans, view
 
 BASELINE, MOVED = loans(), loans(seed=1, move=0.5)
@@ -33,11 +32,6 @@ def test_bins_hold_the_rows_that_their_names_say():
     edges = [float(name.split()[-1].replace(",", "")) for name in column.bins[:-1]]
     shares = pd.cut(MOVED.income, [-np.inf, *edges, np.inf]).value_counts(normalize=True, sort=False)
     assert column.window == pytest.approx(shares.tolist(), abs=1e-6)
-
-
-def test_q_values_are_benjamini_and_hochbergs():
-    p_values = np.random.default_rng(0).random(40) ** 3
-    assert benjamini_hochberg(p_values) == pytest.approx(stats.false_discovery_control(p_values))
 
 
 @pytest.mark.parametrize("rows", [60, 1500])

@@ -1,16 +1,49 @@
-"""A numeric column in single precision, sorted once, so that any share of it is one search away."""
+"""One column on one side, in aggregates, and the sorted values that a numeric one is counted from."""
 
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import PlainSerializer, PlainValidator
 
 from shiftmon.shift.sample import Array
 
+# Small arrays that are saved as JSON lists.
+JsonArray = Annotated[Any, PlainValidator(lambda v: np.array(v, float)), PlainSerializer(np.ndarray.tolist)]
+JsonArray32 = Annotated[Any, PlainValidator(lambda v: np.array(v, "f4")), PlainSerializer(np.ndarray.tolist)]
+
+OTHER = "(other)"
 _ENDS = np.array([np.finfo("f4").min, np.inf, np.nan], "f4")
 
 
-class Ordered:
+@dataclass(frozen=True)
+class ColumnStats:
+    """Every share is of all rows, missing or not."""
+
+    cells: JsonArray
+    """The share in each of the column's bins."""
+    missing: float
+    ks: float | None = None
+    out_of_range: float | None = None
+    far: float = 0.0
+    """Finite, and several times the baseline's range away from it."""
+    extreme: float = 0.0
+    """Infinite, or a thousand times the baseline's range away from it."""
+    fresh: float = 0.0
+    """Inside the range, at a value that the baseline never had although it keeps repeating its values."""
+    stuck: bool = False
+    """One value on every row, where the baseline hardly repeats any."""
+    unseen: float | None = None
+    new_levels: tuple[str, ...] = ()
+    """Unseen levels that are too frequent to have been missed by chance, the most frequent first."""
+    retyped: bool = False
+    """The baseline's values in another form: numbers as text, or levels in another letter case."""
+
+
+class SortedValues:
+    """A numeric column in single precision, sorted once, so that any share of it is one search away."""
+
     def __init__(self, raw: Array, offset: float, weights: Array | None) -> None:
         with np.errstate(over="ignore"):
             self.row = (np.subtract(raw, offset, dtype=float) if offset else raw).astype(np.float32)
