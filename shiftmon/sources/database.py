@@ -20,9 +20,9 @@ from shiftmon.sources.bounds import bounds_like
 from shiftmon.sources.cleaning import Cleaner, check_columns
 from shiftmon.sources.clock import Clock
 from shiftmon.sources.decoding import column_of
-from shiftmon.sources.engine import Engine
 from shiftmon.sources.parts import Part, Span, write_parts
 from shiftmon.sources.roles import Roles
+from shiftmon.sources.sql import Engine
 
 _IDS_A_QUERY = 1000
 """Oracle takes no more, and SQL Server about twice as many."""

@@ -1,8 +1,8 @@
 """The label join.
 
 Ids match as text, so 7, 7.0 and "7" are one id. Of an id's labels that have arrived, the latest counts: by
-the arrival column, then by the file's mtime and name, then by the line. An empty label never replaces one.
-Every live row comes out exactly once, with or without a label.
+the arrival column, then by the file's mtime and name, then by the line. A placeholder, such as NA or
+None, never replaces a label. Every live row comes out exactly once, with or without a label.
 """
 
 from datetime import datetime
@@ -10,19 +10,20 @@ from datetime import datetime
 from shiftmon.config import MonitorConfig
 from shiftmon.schema.names import match_column
 from shiftmon.schema.times import microseconds
-from shiftmon.sources.engine import (
+from shiftmon.sources.parts import PLACE
+from shiftmon.sources.sql import (
     TIME,
     Columns,
     Engine,
     columns_of,
     is_number,
+    is_placeholder,
     is_whole,
     key_of,
     literal,
     name,
     value_of,
 )
-from shiftmon.sources.parts import PLACE
 
 
 def with_labels(engine: Engine, rows: str, labels: str, monitor: MonitorConfig, now: datetime) -> str:
@@ -41,7 +42,9 @@ def with_labels(engine: Engine, rows: str, labels: str, monitor: MonitorConfig, 
         SELECT {listed_key} AS key, {label} AS label, {TIME} AS arrived, {PLACE} AS place FROM ({labels})
         WHERE {label} IS NOT NULL AND coalesce({TIME} <= {microseconds(now)}, true)
     """
-    order = f"(coalesce(arrived, {-(2**62)}), {last})" if monitor.labels.arrived else last
+    ranks = [f"NOT {is_placeholder('label', kind)}"] * (kind == "VARCHAR")
+    ranks += [f"coalesce(arrived, {-(2**62)})"] * bool(monitor.labels.arrived)
+    order = f"({', '.join([*ranks, last])})"
     latest = f"""
         SELECT key, arg_max(label, {order}) AS label FROM ({arrived})
         WHERE key IN (SELECT {live_key} FROM ({rows}) live) GROUP BY key
@@ -50,13 +53,16 @@ def with_labels(engine: Engine, rows: str, labels: str, monitor: MonitorConfig, 
     choices = {"latest.label": kind}
     if own := match_column(monitor.label, live):
         choices[value_of(f"live.{name(own)}", live[own])] = live[own]
+    # None may be a class, so a placeholder comes through where there is nothing else.
+    placeholders = {value: kind for value, kind in choices.items() if kind == "VARCHAR"}
+    choices = {_without_placeholders(value, kind): kind for value, kind in choices.items()}
     if monitor.labels.absent is not None and monitor.delay is not None:
         waited = f"coalesce(live.{TIME} <= {microseconds(now - monitor.delay)}, true)"
         absent, kind = _constant(monitor.labels.absent)
         choices[f"CASE WHEN {waited} THEN {absent} END"] = kind
     others = f"live.* EXCLUDE ({name(own)})" if own else "live.*"
     return f"""
-        SELECT {others}, coalesce({", ".join(_in_one_type(choices))}) AS {name(monitor.label)}
+        SELECT {others}, coalesce({", ".join(_in_one_type(choices | placeholders))}) AS {name(monitor.label)}
         FROM ({rows}) live LEFT JOIN ({latest}) latest ON {live_key} = latest.key
     """
 
@@ -65,6 +71,10 @@ def _listed_label(listed: Columns, monitor: MonitorConfig) -> tuple[str, str]:
     if column := match_column(monitor.label, listed):
         return value_of(name(column), listed[column]), listed[column]
     return _constant(monitor.positive or "1")
+
+
+def _without_placeholders(value: str, kind: str) -> str:
+    return f"CASE WHEN NOT {is_placeholder(value, kind)} THEN {value} END" if kind == "VARCHAR" else value
 
 
 def _constant(text: str) -> tuple[str, str]:

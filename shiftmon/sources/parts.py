@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 
 from shiftmon.schema.names import match_column
 from shiftmon.schema.times import instant, microseconds
-from shiftmon.sources.engine import OWN, TIME, Engine, columns_of, literal, make_room, name
 from shiftmon.sources.roles import Roles
+from shiftmon.sources.sql import OWN, TIME, Engine, columns_of, literal, make_room, name
 
 Span = tuple[int, int]
 """The first and the last microsecond since the epoch, both included."""

@@ -1,6 +1,6 @@
 """A monitor's data: the rows of its windows and of its baseline, with their labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple
 from datetime import datetime
@@ -13,13 +13,13 @@ from shiftmon.errors import DataError
 from shiftmon.schema.names import match_column
 from shiftmon.schema.times import instant
 from shiftmon.sources.cache import Cache, fingerprint
-from shiftmon.sources.digest import WindowCounts, tallies
-from shiftmon.sources.engine import TIME, Engine, columns_of, connect
+from shiftmon.sources.counts import Counting, WindowCounts
 from shiftmon.sources.labels import with_labels
 from shiftmon.sources.listing import NothingThere, list_files
 from shiftmon.sources.parts import Span, between, hull, select
 from shiftmon.sources.roles import Limits, Roles, calendar_folders, label_roles, live_roles
 from shiftmon.sources.rows import Rows, content_of
+from shiftmon.sources.sql import TIME, Engine, columns_of, connect
 from shiftmon.sources.stores import Store, keys_of, store_for
 from shiftmon.sources.tables import some_files
 
@@ -113,8 +113,11 @@ class WindowReader:
         return [WindowCounts(problem=problems[span][0]) if problems[span] else found[span] for span in spans]
 
     @contextmanager
-    def read(self, window: Stretch, now: datetime) -> Iterator[Rows]:
-        """The live rows of `window`, with the labels that are known at `now`."""
+    def read(self, window: Stretch, now: datetime, classes: Collection[str] = ()) -> Iterator[Rows]:
+        """The live rows of `window`, with the labels that are known at `now`.
+
+        The baseline's `classes` tell whether a label such as None is one. They never move the content hash.
+        """
         span = between(window.start, window.end)
         _raise_first(self._live.problems(span))
         with self._cache.scratch() as scratch, connect(scratch) as engine:
@@ -122,7 +125,7 @@ class WindowReader:
             if self.problems and not engine.execute(f"FROM ({query}) LIMIT 1").fetchall():
                 _raise_first(self.problems)
             query = _stored(engine, query, self._labelled(engine, scratch, query, now))
-            yield Rows(engine, query, self._roles, self._limits, folders)
+            yield Rows(engine, query, self._roles, self._limits, folders, classes)
 
     @contextmanager
     def read_baseline(self, now: datetime) -> Iterator[Rows]:
@@ -172,7 +175,7 @@ class WindowReader:
             query, folders = self._query(engine, scratch, self._live, self._roles, hull(spans))
             query = self._labelled(engine, scratch, query, now)
             columns = content_of(columns_of(engine, query), folders)
-            return tallies(engine, query, columns, match_column(self._monitor.label, columns), spans)
+            return Counting(engine, query, columns, self._roles).by_span(spans)
 
     def _query(
         self, engine: Engine, scratch: Path, store: Store, roles: Roles, span: Span | None

@@ -26,6 +26,7 @@ class Roles:
     """The setting and the column, for each column that every file must have."""
     narrow: bool = False
     """Keep only the time, the id and the label."""
+    binary: bool = False
 
     @staticmethod
     def of(options: Options) -> "Roles":
@@ -37,7 +38,11 @@ class Roles:
             codes=present(options.group, *options.categorical),
             named=options.features,
             unused=options.exclude,
+            binary=options.binary,
         )
+
+    def is_code(self, column: str) -> bool:
+        return fold(column) in map(fold, present(self.id, *self.codes))
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -62,6 +67,7 @@ def live_roles(monitor: MonitorConfig, *, dated: bool = True) -> Roles:
         codes=present(monitor.group, *monitor.segments, *monitor.categorical),
         named=monitor.features or (),
         unused=monitor.exclude or (),
+        binary=monitor.binary,
         required=tuple((setting, name) for setting, name in required if name),
     )
 

@@ -1,6 +1,8 @@
 """The rows of one window or baseline, held by DuckDB until a sample of them is taken."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
@@ -8,16 +10,16 @@ import pandas as pd
 import pyarrow as pa
 
 from shiftmon.columns.sampling import Sampling
-from shiftmon.schema.names import find_column, fold, match_column
+from shiftmon.schema.levels import usual_spellings
+from shiftmon.schema.names import PANDAS_INDEX, find_column, fold
 from shiftmon.schema.times import instant
-from shiftmon.sources.cleaning import PANDAS_INDEX
-from shiftmon.sources.digest import WindowCounts, labelled, tally
-from shiftmon.sources.engine import OWN, TIME, Columns, Engine, columns_of, key_of, literal, name
+from shiftmon.sources.counts import Counting, WindowCounts
 from shiftmon.sources.parts import TWIN
 from shiftmon.sources.roles import Limits, Roles, sample_size
-from shiftmon.sources.sampling import count_columns, draw
+from shiftmon.sources.sampling import draw
+from shiftmon.sources.sql import OWN, TIME, Columns, Engine, columns_of, key_of, literals, name
 
-NO_VALUE = "(missing)"
+_MISSING_SEGMENT = "(missing)"
 _MOST_SEGMENTS = 10_000
 
 
@@ -25,31 +27,45 @@ class Rows:
     """`query` has TIME in place of the time column. `folders` are the columns that only order the files."""
 
     def __init__(
-        self, engine: Engine, query: str, roles: Roles, limits: Limits, folders: Sequence[str] = ()
+        self,
+        engine: Engine,
+        query: str,
+        roles: Roles,
+        limits: Limits,
+        folders: Sequence[str] = (),
+        classes: Collection[str] = (),
     ) -> None:
         self._engine, self._query, self._roles, self._limits = engine, query, roles, limits
         self._all = columns_of(engine, query)
         self._folders = folders
-        self._content = content_of(self._all, folders)
-        self._label = match_column(roles.label, self._all)
+        self._counting = Counting(engine, query, content_of(self._all, folders), roles, classes)
+        self._keys: dict[str, dict[str, int]] = {}
 
     @cached_property
     def tally(self) -> WindowCounts:
-        return tally(self._engine, self._query, self._content, self._label)
+        return self._counting.whole()
 
     @cached_property
     def last_time(self) -> datetime | None:
         last = self._engine.execute(f"SELECT max({TIME}) FROM ({self._query})").fetchall()[0][0]
         return None if last is None else instant(last)
 
-    def segments(self) -> dict[str, int]:
-        """The number of rows in each segment, named `column=value`, largest first."""
-        counts: dict[str, int] = {}
+    def segments(self, known: Iterable[str] = ()) -> dict[str, int]:
+        """The number of rows in each segment, named `column=value`, largest first.
+
+        Levels that fold alike are one segment. It has the name that `known` gives it, or its usual spelling.
+        """
+        names = {self._parsed(segment): segment for segment in sorted(known, reverse=True)}
+        counts = Counter[str]()
         for column in self._limits.segments if len(self._all) > 1 else ():
-            query = f"SELECT {self._segment_key(column)}, count(*) FROM ({self._query}) GROUP BY 1"
-            found = self._engine.execute(f"{query} ORDER BY 2 DESC, 1 LIMIT {_MOST_SEGMENTS}").fetchall()
-            counts |= {f"{column}={value}": rows for value, rows in found}
-        return dict(sorted(counts.items(), key=lambda item: -item[1]))
+            rows = self._rows_by_key(column)
+            for key, usual in usual_spellings(rows).items():
+                counts[names.get((column, fold(key)), f"{column}={usual}")] += rows[key]
+        return dict(counts.most_common())
+
+    def segment_column(self, segment: str) -> str | None:
+        """The column as `segments` names it, or None for a segment of other settings."""
+        return max((c for c in self._limits.segments if segment.startswith(f"{c}=")), key=len, default=None)
 
     def take(
         self,
@@ -60,27 +76,40 @@ class Rows:
         """All rows, or beyond `max_rows` a sample. `ranges` and `categories` are the baseline's."""
         ranges = ranges or {}
         wanted = {fold(column) for column in (*ranges, *categories)}
-        unwanted = [column for column in self._folders if fold(column) not in wanted]
-        columns = content_of(self._all, unwanted)
+        columns = content_of(self._all, [column for column in self._folders if fold(column) not in wanted])
         query = f"SELECT {', '.join(map(name, columns))} FROM ({self._query}) WHERE {self._inside(segment)}"
-        counts = f"SELECT count(*), {labelled(columns, self._label)} FROM ({query})"
-        rows, with_label = self._engine.execute(counts).fetchall()[0]
+        counting = replace(self._counting, query=query, columns=columns)
+        rows, labelled, label = counting.rows_and_labels()
         size = sample_size(self._limits.max_rows, len(columns))
         if rows <= size:
             return self._frame(self._engine.sql(query).to_arrow_table()), None
-        table, weights = draw(self._engine, query, columns, self._label, size, self._limits.seed)
-        quality = count_columns(self._engine, query, columns, ranges, categories)
-        return self._frame(table), Sampling(weights, rows, with_label, quality)
+        table, weights = draw(self._engine, query, counting.row_hash(), label, size, self._limits.seed)
+        return self._frame(table), Sampling(weights, rows, labelled, counting.by_column(ranges, categories))
+
+    def _parsed(self, segment: str) -> tuple[str | None, str]:
+        column = self.segment_column(segment)
+        return column, fold(segment.removeprefix(f"{column}="))
 
     def _segment_key(self, column: str) -> str:
         found = find_column(column, [c for c in self._all if not c.startswith(OWN)], "segments")
-        return f"coalesce({key_of(name(found), self._all[found])}, '{NO_VALUE}')"
+        return f"coalesce({key_of(name(found), self._all[found])}, '{_MISSING_SEGMENT}')"
+
+    def _rows_by_key(self, column: str) -> dict[str, int]:
+        if column not in self._keys:
+            query = f"SELECT {self._segment_key(column)}, count(*) FROM ({self._query}) GROUP BY 1"
+            found = self._engine.execute(f"{query} ORDER BY 2 DESC, 1 LIMIT {_MOST_SEGMENTS}").fetchall()
+            self._keys[column] = dict(found)
+        return self._keys[column]
 
     def _inside(self, segment: str | None) -> str:
         if segment is None or len(self._all) == 1:
             return "true"
-        column = max((c for c in self._limits.segments if segment.startswith(f"{c}=")), key=len)
-        return f"{self._segment_key(column)} = {literal(segment[len(column) + 1 :])}"
+        column, level = self._parsed(segment)
+        if column is None:
+            return "false"
+        keys = {key for key in self._rows_by_key(column) if fold(key) == level}
+        # As it is named too, since a small segment may lie beyond the keys that were listed.
+        return f"{self._segment_key(column)} IN {literals({*keys, segment[len(column) + 1 :]})}"
 
     def _frame(self, table: pa.Table) -> pd.DataFrame:
         times = table[TIME.strip('"')].cast(pa.timestamp("us", "UTC"))

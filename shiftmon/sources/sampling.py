@@ -1,37 +1,32 @@
-"""A repeatable sample that keeps rare labels, and exact counts of the rows behind it."""
+"""A repeatable sample that keeps rare labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
 
-from shiftmon.columns.sampling import ColumnCounts
 from shiftmon.errors import DataError
-from shiftmon.schema.names import match_column
-from shiftmon.sources.digest import row_hash
-from shiftmon.sources.engine import OWN, Columns, Engine, is_number, key_of, literal, name, value_of
+from shiftmon.sources.sql import OWN, Engine, literal, name
 
-MOST_CLASSES = 100
-MOST_LEVELS = 20_000
+_MOST_STRATA = 100
 _BATCH_ROWS = 2048
-_COLUMNS_A_QUERY = 200
 _RARE_SHARE = 0.25
 """Of the sample, divided among the classes: what each is sure to get, if it has that many rows."""
 _HASH, _STRATUM, _COPIES = (f"{OWN}{word}" for word in ("hash", "stratum", "copies"))
 
 
 def draw(
-    engine: Engine, rows: str, columns: Columns, label: str | None, size: int, seed: int
+    engine: Engine, rows: str, row_hash: str, label: str, size: int, seed: int
 ) -> tuple[pa.Table, np.ndarray]:
     """About `size` rows, chosen by a hash of their content, and how many rows each stands for.
 
-    Equal rows share a hash, so their number is thinned by the rate, and rounded up or down by chance.
-    Taking all or none of them would distort a table with few distinct rows.
+    `row_hash` and `label` are SQL. Equal rows share a hash, so their number is thinned by the rate,
+    and rounded up or down by chance. Taking all or none of them would distort a table of few distinct rows.
     """
-    stratum, counts = _strata(engine, rows, columns, label)
+    stratum, counts = _strata(engine, rows, label)
     rates = sampling_rates(counts, size)
     rate = " ".join(f"WHEN {literal(key)} THEN {literal(value)}" for key, value in rates.items())
-    hashed = f"SELECT *, {row_hash(columns)} AS {name(_HASH)}, {stratum} AS {name(_STRATUM)} FROM ({rows})"
+    hashed = f"SELECT *, {row_hash} AS {name(_HASH)}, {stratum} AS {name(_STRATUM)} FROM ({rows})"
     chance = f"(hash(xor({name(_HASH)}, hash({seed}))) >> 11) / {2**53}"
     copies = f"floor(sum(CASE {name(_STRATUM)} {rate} END) + {chance})::BIGINT"
     engine.execute(f"""
@@ -71,61 +66,8 @@ def sampling_rates(counts: Mapping[str, int], size: int) -> dict[str, float]:
     return rates
 
 
-def count_columns(
-    engine: Engine,
-    rows: str,
-    columns: Columns,
-    ranges: Mapping[str, Sequence[float]],
-    categories: Sequence[str],
-) -> dict[str, ColumnCounts]:
-    """The data-quality counts of all rows, for the columns that the baseline knows."""
-    found = {
-        known: column
-        for known in (*ranges, *categories)
-        if (column := known if known in columns else match_column(known, columns))
-    }
-    sums = [_counts(column, columns[column], ranges.get(known)) for known, column in found.items()]
-    blocks = (sums[start : start + _COLUMNS_A_QUERY] for start in range(0, len(sums), _COLUMNS_A_QUERY))
-    counts = [
-        c
-        for block in blocks
-        for c in engine.execute(f"SELECT {', '.join(block)} FROM ({rows})").fetchall()[0]
-    ]
-    return {
-        known: ColumnCounts(
-            missing,
-            infinite,
-            outside,
-            _levels(engine, rows, column, columns) if known in categories else None,
-        )
-        for (known, column), (missing, infinite, outside) in zip(found.items(), counts, strict=True)
-    }
-
-
-def _strata(engine: Engine, rows: str, columns: Columns, label: str | None) -> tuple[str, dict[str, int]]:
+def _strata(engine: Engine, rows: str, label: str) -> tuple[str, dict[str, int]]:
     """The classes where there are few, and else labelled and unlabelled rows."""
-    key = key_of(name(label), columns[label]) if label else "NULL"
-    classes = engine.execute(f"SELECT approx_count_distinct({key}) FROM ({rows})").fetchall()[0][0]
-    stratum = f"coalesce({key}::VARCHAR, '')" if classes <= MOST_CLASSES else f"({key} IS NULL)::VARCHAR"
+    classes = engine.execute(f"SELECT approx_count_distinct({label}) FROM ({rows})").fetchall()[0][0]
+    stratum = f"coalesce({label}, '')" if classes <= _MOST_STRATA else f"({label} IS NULL)::VARCHAR"
     return stratum, dict(engine.execute(f"SELECT {stratum}, count(*) FROM ({rows}) GROUP BY 1").fetchall())
-
-
-def _counts(column: str, kind: str, limits: Sequence[float] | None) -> str:
-    """Missing, infinite and out-of-range rows."""
-    value = value_of(name(column), kind)
-    missing = f"count(*) - count({value})"
-    if limits is None or not is_number(kind):
-        return f"[{missing}, NULL, NULL]"
-    low, high = (literal(float(limit)) for limit in limits)
-    outside = f"isfinite({value}::DOUBLE) AND {value}::DOUBLE NOT BETWEEN {low} AND {high}"
-    infinite = f"isinf({value}::DOUBLE)"
-    return f"[{missing}, count(CASE WHEN {infinite} THEN 1 END), count(CASE WHEN {outside} THEN 1 END)]"
-
-
-def _levels(engine: Engine, rows: str, column: str, columns: Columns) -> dict[object, int] | None:
-    value = value_of(name(column), columns[column])
-    query = (
-        f"SELECT {value}, count(*) FROM ({rows}) WHERE {value} IS NOT NULL GROUP BY 1 LIMIT {MOST_LEVELS + 1}"
-    )
-    levels = engine.execute(query).fetchall()
-    return dict(levels) if len(levels) <= MOST_LEVELS else None

@@ -11,10 +11,10 @@ from shiftmon.errors import DataError
 from shiftmon.schema.names import match_column
 from shiftmon.sources.cache import Cache, fingerprint
 from shiftmon.sources.catalog import Catalog, Entry
-from shiftmon.sources.engine import Engine, columns_of, key_of, name
 from shiftmon.sources.listing import NothingThere, partition_of
 from shiftmon.sources.parts import Part, Span, hull, overlap, select
 from shiftmon.sources.roles import Roles
+from shiftmon.sources.sql import Engine, columns_of, key_of, name
 
 
 class Store(Protocol):

@@ -90,9 +90,9 @@ def _sample(
 ) -> tuple[pd.DataFrame, Sampling | None]:
     # Imported here, so that small files do without DuckDB.
     from shiftmon.sources.cache import Cache
-    from shiftmon.sources.engine import connect
     from shiftmon.sources.parts import select
     from shiftmon.sources.rows import Rows
+    from shiftmon.sources.sql import connect
     from shiftmon.sources.stores import FileStore
 
     with TemporaryDirectory(prefix="shiftmon-") as folder, connect(Path(folder)) as engine:

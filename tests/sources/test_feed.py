@@ -238,3 +238,13 @@ def test_a_baseline_may_be_a_range_of_a_file_or_have_no_times(tmp_path):
     assert feed_in(tmp_path).baseline_stamp(NOW) != mark
     with feed_in(tmp_path).read_baseline(NOW) as rows:
         assert (rows.tally.rows, rows.last_time) == (72, None)
+
+
+def test_spellings_of_a_level_are_one_segment(tmp_path):
+    regions = ["Zürich", "ZÜRICH ", "Zu\u0308rich", "NA", "NULL", None]
+    write(tmp_path / "live/a.parquet", ROWS[:6].assign(region=regions))
+    with feed_in(tmp_path, segments="Region").read(day(1), NOW) as rows:
+        assert rows.segments() == {"Region=Zürich": 3, "Region=(missing)": 2, "Region=NA": 1}
+        assert next(iter(rows.segments(["Region=zürich", "other=a"]))) == "Region=zürich"
+        assert sorted(rows.take("Region=zürich")[0].id) == [0, 1, 2]
+        assert rows.segment_column("Region=a=b") == "Region"

@@ -106,3 +106,31 @@ def test_a_baseline_without_labels_takes_them_from_the_label_source(tmp_path):
         marks.add(feed.baseline_stamp(NOW))
     with feed.read_baseline(NOW) as rows:
         assert (rows.tally.rows, rows.tally.labelled, len(marks)) == (4, 2, 2)
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.csv", "a.jsonl"])
+@pytest.mark.parametrize(
+    ("labels", "classes", "labelled"),
+    [
+        (["1", "0", "NA", " n/a"], (), 2),
+        (["yes", "None", "-", "?"], (), 1),
+        (["Mild", "None", "Severe", "NULL"], (), 3),
+        (["None", "None", "NA", "None"], (), 0),
+        (["None", "None", "NA", "None"], ("Mild", "None"), 3),
+        (["+", "-", "-", ""], (), 3),
+    ],
+)
+def test_labelled_rows_are_those_that_the_encoder_takes(tmp_path, name, labels, classes, labelled):
+    write(tmp_path / "live" / name, LIVE.assign(y=labels))
+    feed = feed_in(tmp_path, label="y")
+    (surveyed,) = feed.survey([day(1)], NOW)
+    with feed.read(day(1), NOW, classes) as rows:
+        assert (rows.tally.labelled, rows.tally.digest) == (labelled, surveyed.digest)
+    assert classes or surveyed.labelled == labelled
+
+
+def test_a_placeholder_never_replaces_a_label(tmp_path):
+    write(tmp_path / "live/a.parquet", LIVE.assign(y=[None, "Severe", "?", None]))
+    write_labels(tmp_path, "a.parquet", pd.DataFrame({"id": [0, 2], "y": "Mild"}), 1)
+    write_labels(tmp_path, "b.parquet", pd.DataFrame({"id": range(4), "y": ["-", "?", "NA", "None"]}), 2)
+    assert joined(tmp_path) == ["Mild", "Severe", "Mild", "None"]

@@ -1,13 +1,16 @@
-"""DuckDB, within bounds, and the pieces of SQL that several modules share."""
+"""DuckDB, within bounds, and the rules of `schema` for missing values and keys as SQL."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import duckdb
 
 from shiftmon.errors import DataError
+from shiftmon.schema.levels import WHOLE_NUMBER
+from shiftmon.schema.missing import PLACEHOLDERS, missing_words
 
 Engine = duckdb.DuckDBPyConnection
 Columns = dict[str, str]
@@ -41,7 +44,7 @@ def connect(scratch: Path) -> Iterator[Engine]:
         "threads": max(1, min(int(asked) if asked.isdecimal() else os.cpu_count() or 1, 4)),
     }
     with duckdb.connect(config=settings) as engine:  # type: ignore[arg-type]
-        engine.execute(_SESSION)
+        engine.execute(_SESSION + ";" + _macros())
         try:
             yield engine
         except (duckdb.IOException, duckdb.InvalidInputException, duckdb.ConversionException) as error:
@@ -70,6 +73,11 @@ def literal(value: object) -> str:
     return str(value) if isinstance(value, int) else "'" + str(value).replace("'", "''") + "'"
 
 
+def literals(texts: Iterable[str]) -> str:
+    """A list for IN. It is never empty, since no key is the empty text."""
+    return f"({', '.join(map(literal, sorted(texts) or ['']))})"
+
+
 def columns_of(engine: Engine, query: str) -> Columns:
     return {row[0]: row[1] for row in engine.execute(f"DESCRIBE {query}").fetchall()}
 
@@ -79,20 +87,54 @@ def is_whole(kind: str) -> bool:
 
 
 def is_number(kind: str) -> bool:
-    return is_whole(kind) or kind in _FLOATS or kind.startswith("DECIMAL(")
+    return is_whole(kind) or kind in _FLOATS or (kind.startswith("DECIMAL(") and kind.endswith(")"))
 
 
-def value_of(column: str, kind: str) -> str:
-    """The column, null where it is NaN or blank. DuckDB takes both for values."""
+def value_of(column: str, kind: str, *, is_code: bool = False) -> str:
+    """The column, trimmed, and null where it is NaN or a missing word. DuckDB takes both for values."""
     if kind in _FLOATS:
         return f"nullif({column}, 'nan')"
-    return f"nullif(trim({column}), '')" if kind == "VARCHAR" else column
+    if kind != "VARCHAR":
+        return column
+    return f"{'code_value' if is_code else 'text_value'}({column})"
 
 
 def key_of(column: str, kind: str) -> str:
-    """One spelling of an id or a level: 7, 7.0 and ' 7' all give '7'."""
-    if is_whole(kind):
-        return f"{column}::VARCHAR"
+    """`schema.levels.level_key` in SQL."""
     if kind == "BOOLEAN":
         return f"CASE WHEN {column} THEN 'True' WHEN NOT {column} THEN 'False' END"
-    return rf"regexp_replace({value_of(column, kind)}::VARCHAR, '^(-?\d+)\.0+$', '\1')"
+    if is_number(kind) and not is_whole(kind):
+        return f"number_key({value_of(column, kind)})"
+    if kind == "BLOB":
+        return f"text_key(decoded({column}))"
+    return f"text_key({column})" if kind == "VARCHAR" else f"({column})::VARCHAR"
+
+
+def is_placeholder(column: str, kind: str) -> str:
+    """Whether a label or a number is missing, or may be."""
+    if kind != "VARCHAR":
+        return f"({value_of(column, kind)} IS NULL)"
+    return f"coalesce(lower(stripped({column})) IN {literals(PLACEHOLDERS)}, true)"
+
+
+@cache
+def _macros() -> str:
+    spaces = "".join(rf"\x{{{code:x}}}" for code in range(0x3001) if chr(code).isspace())
+    # The first test spares most values the regular expression.
+    return rf"""
+        CREATE MACRO stripped(x) AS CASE
+            WHEN ascii(x) BETWEEN 33 AND 126 AND ascii(x[-1]) BETWEEN 33 AND 126 THEN x
+            ELSE regexp_replace(x, '^[{spaces}]+|[{spaces}]+$', '', 'g') END;
+        CREATE MACRO text_value(x) AS
+            CASE WHEN stripped(x) NOT IN {literals(missing_words(is_code=False))} THEN stripped(x) END;
+        CREATE MACRO code_value(x) AS
+            CASE WHEN stripped(x) NOT IN {literals(missing_words(is_code=True))} THEN stripped(x) END;
+        CREATE MACRO text_key(x) AS regexp_replace(nfc_normalize(code_value(x)), '{WHOLE_NUMBER}', '\1');
+        CREATE MACRO number_key(x) AS CASE
+            WHEN isinf(x::DOUBLE) OR x::DOUBLE != trunc(x::DOUBLE) THEN printf('%.7g', x::DOUBLE)
+            ELSE coalesce(try_cast(trunc(x) AS HUGEINT)::VARCHAR, printf('%.0f', x::DOUBLE)) END;
+        CREATE MACRO decoded(x) AS CASE
+            WHEN regexp_full_match(try(decode(x)), '[\pL\pM\pN\pP\pS{spaces}]*') THEN try(decode(x))
+            WHEN octet_length(x) = 16 THEN try_cast(hex(x) AS UUID)::VARCHAR
+            ELSE lower(hex(x)) END
+    """
