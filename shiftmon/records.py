@@ -21,6 +21,40 @@ Severity = Literal["warning", "critical"]
 
 
 @dataclass(frozen=True)
+class AlertType:
+    severity: Severity
+    scope: Literal["segment", "population", "monitor"]
+    """It is judged for each segment too, for the whole population alone, or on the monitor's health."""
+    advice: str | None = None
+    """What to do. None where the Result of the incident's first window says so."""
+
+
+ALERTS: dict[Alert, AlertType] = {
+    "concept_spike": AlertType("critical", "segment"),
+    # No single window shows a drift, so no Result advises on it.
+    "concept_drift": AlertType("warning", "segment", "Plan to recalibrate or retrain on recent labels."),
+    "covariate_shift": AlertType("warning", "segment"),
+    # The next four have no p-value to spend a budget on, so their noise would grow with the segments.
+    "low_ess": AlertType("warning", "population"),
+    "performance_drop": AlertType("warning", "population"),
+    "data_quality": AlertType("warning", "population"),
+    "no_data": AlertType("warning", "population", "Check the job that writes the live rows."),
+    "labels_late": AlertType("warning", "monitor", "Check the job that writes the labels, or raise `delay`."),
+    "monitor_failing": AlertType(
+        "warning", "monitor", "Run `shiftmon check` on the configuration, and read the daemon's log."
+    ),
+}
+
+
+@dataclass(frozen=True, order=True)
+class Window:
+    """The times with start <= time < end, in UTC."""
+
+    start: datetime
+    end: datetime
+
+
+@dataclass(frozen=True)
 class WindowRecord:
     """The newest result for the rows of one monitor and segment with start <= time < end."""
 
@@ -33,7 +67,7 @@ class WindowRecord:
     baseline: str
     """Identifies the prepared baseline that the window was compared with."""
     revision: int = 1
-    digest: str = ""
+    content_hash: str = ""
     """Identifies the window's rows and labels."""
     mature: bool = True
     """The label delay had passed when it was checked."""
@@ -58,7 +92,7 @@ class Incident:
 
     @property
     def severity(self) -> Severity:
-        return "critical" if self.alert == "concept_spike" else "warning"
+        return ALERTS[self.alert].severity
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from typing import Any
 
 from benchmarks.reliability.site import Site
 from shiftmon.config import Config
-from shiftmon.monitor.ledger import Ledger
-from shiftmon.outputs.tracking.store import Store
+from shiftmon.ledger import Ledger
+from shiftmon.outputs.tracking.store import MlflowStore
 
 
 def ledger_contents(site: Site) -> dict[str, Any]:
@@ -25,7 +25,7 @@ def ledger_contents(site: Site) -> dict[str, Any]:
 
 def mlflow_contents(config: Config) -> dict[str, Any]:
     """For each run in view, by name, every point of every metric and the names of its artifacts."""
-    client = Store(config.state_dir, config.mlflow.tracking_uri, None).client()
+    client = MlflowStore(config.state_dir, config.mlflow.tracking_uri, None).client()
     experiment = client.get_experiment_by_name("shiftmon/loans")
     contents: dict[str, Any] = {}
     for run in client.search_runs([experiment.experiment_id], max_results=50_000):

@@ -18,9 +18,9 @@ import pandas as pd
 import sqlalchemy
 
 from benchmarks.reliability.site import Site
-from shiftmon.monitor.executors import Workers
 from shiftmon.monitor.history import read_history
 from shiftmon.monitor.service import Service
+from shiftmon.monitor.workers import Workers
 from shiftmon.records import History, WindowRecord
 
 

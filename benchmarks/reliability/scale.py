@@ -15,8 +15,8 @@ import pandas as pd
 import psutil
 
 from benchmarks.reliability.site import Site, after, rows_of
-from shiftmon.monitor.executors import ProcessWorkers
 from shiftmon.monitor.service import Service
+from shiftmon.monitor.workers import ProcessWorkers
 
 WARM_UP, WINDOWS = 4, 40
 

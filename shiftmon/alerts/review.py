@@ -14,7 +14,7 @@ from shiftmon.alerts.series import Rule, Series
 from shiftmon.alerts.signals import UNKNOWN, Signal
 from shiftmon.alerts.tracker import Tracker, holds
 from shiftmon.config.alerts import AlertSettings
-from shiftmon.records import Alert, Incident, WindowRecord
+from shiftmon.records import ALERTS, Alert, Incident, WindowRecord
 
 
 def review_windows(
@@ -47,11 +47,10 @@ def review_windows(
         *spikes,
         *track("concept_drift", _drift_between(spikes, alpha)),
         *track("covariate_shift", _each(lambda record: signals.covariate_shift(record, alpha(record)))),
-        # These have no p-value to spend a budget on, so their noise would grow with the number of segments.
-        *track("low_ess", _each(lambda record: signals.low_ess(record, settings.min_ess)), by_segment=False),
-        *track("performance_drop", _each(signals.performance_drop), by_segment=False),
-        *track("data_quality", _each(signals.data_quality), patience=1, by_segment=False),
-        *track("no_data", _each(signals.no_data), patience=1, by_segment=False),
+        *track("low_ess", _each(lambda record: signals.low_ess(record, settings.min_ess))),
+        *track("performance_drop", _each(signals.performance_drop)),
+        *track("data_quality", _each(signals.data_quality), patience=1),
+        *track("no_data", _each(signals.no_data), patience=1),
     ]
     unchanged = set(known)
     return [incident for incident in found if incident not in unchanged]
@@ -65,7 +64,8 @@ class _Stretch:
             self._segments[record.segment].append(record)
         self._bounds = sorted({record.start: record.end for record in windows}.items())
 
-    def track(self, alert: Alert, rule: Rule, patience: int = 2, by_segment: bool = True) -> list[Incident]:
+    def track(self, alert: Alert, rule: Rule, patience: int = 2) -> list[Incident]:
+        by_segment = ALERTS[alert].scope == "segment"
         series = {s: Series(own, rule) for s, own in self._segments.items() if by_segment or s is None}
         known = [incident for incident in self._known if incident.alert == alert]
         return Tracker(self._monitor, alert, series, known, patience).follow(self._bounds, self._since)

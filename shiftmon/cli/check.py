@@ -17,10 +17,10 @@ def check(config: ConfigFile) -> None:
 
     settings = load_config(config)
 
-    from shiftmon.onboarding.checkup import examine
+    from shiftmon.onboarding.checkup import check_config
 
     failed = False
-    for finding in examine(settings, datetime.now(UTC)):
+    for finding in check_config(settings, datetime.now(UTC)):
         wrong = finding.level == "error"
         level = typer.style(f"{finding.level}:", fg=_COLOURS[finding.level])
         typer.echo(f"{level} {redact(f'{finding.subject}: {finding.message}')}", err=wrong)

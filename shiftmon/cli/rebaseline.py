@@ -17,7 +17,7 @@ def rebaseline(
     """Accept a change or a new model: close open incidents, and use the new baseline from TIME on."""
     from shiftmon.config import load_config
     from shiftmon.config.values import parse_time
-    from shiftmon.monitor.rebaseline import rebaseline as accept
+    from shiftmon.monitor.service import rebaseline as accept
 
     settings = load_config(config)
     chosen = settings.monitor(monitor)

@@ -10,7 +10,7 @@ from shiftmon.errors import ConfigError
 
 MONITOR = "loans"
 CONFIG, REPORT = "shiftmon.yaml", "report.html"
-MARK = "# Written by `shiftmon demo`, which replaces this file and the data and state beside it.\n"
+HEADER = "# Written by `shiftmon demo`, which replaces this file and the data and state beside it.\n"
 SETTINGS = """\
 state_dir: state
 mlflow:
@@ -36,7 +36,7 @@ def write_demo(folder: Path, metrics_port: int = 9465, mlflow_port: int = 5000) 
     _refuse_to_overwrite(folder)
     folder.mkdir(parents=True, exist_ok=True)
     settings = SETTINGS.format(monitor=MONITOR, metrics_port=metrics_port, mlflow_port=mlflow_port)
-    config.write_text(MARK + settings, encoding="utf-8")
+    config.write_text(HEADER + settings, encoding="utf-8")
     yesterday = pd.Timestamp.now("UTC").tz_localize(None) - pd.Timedelta(days=1)
     last_month = yesterday.to_period("M") - 1
     if not (folder / "live" / f"{last_month}.parquet").exists():
@@ -48,7 +48,7 @@ def _refuse_to_overwrite(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise ConfigError(f"{folder} is a file. Give --dir a folder.")
     config = folder / CONFIG
-    if config.is_file() and config.read_bytes().startswith(MARK.strip().encode()):
+    if config.is_file() and config.read_bytes().startswith(HEADER.strip().encode()):
         return
     for name in (CONFIG, REPORT, "baseline.parquet", "live", "state"):
         if (folder / name).exists():

@@ -20,7 +20,7 @@ from shiftmon.monitor.logs import logging_as
 from shiftmon.monitor.service import run_once
 from shiftmon.outputs import terminal
 from shiftmon.outputs.report import history_page
-from shiftmon.outputs.tracking.store import CLASSIC_VIEW, Store
+from shiftmon.outputs.tracking.store import CLASSIC_VIEW, MlflowStore, MonitorInfo
 from shiftmon.outputs.tracking.ui import serving_ui
 
 METRICS_PORT, MLFLOW_PORT = 9465, 5000
@@ -67,9 +67,10 @@ def _check_all_months(config: Config) -> None:
 def _serve(path: Path, config: Config, mlflow_port: int, console: Console) -> None:
     # Until the daemon takes over the signal, SIGTERM would leave MLflow's server running.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    store = Store(config.state_dir, None, None)
+    store = MlflowStore(config.state_dir, None, None)
     with serving_ui(store, mlflow_port) as ui, logging_as(config):
-        (experiment,) = store.client().search_experiments(filter_string="name LIKE 'shiftmon/%'")
+        experiment = store.client().get_experiment_by_name(MonitorInfo(MONITOR).experiment)
+        assert experiment is not None
 
         def announce(address: str) -> None:
             runs = f"{ui}/#/experiments/{experiment.experiment_id}/runs?{CLASSIC_VIEW}"

@@ -1,97 +1,271 @@
-"""Which baseline a window is compared with, and the prepared ones on disk."""
+"""A monitor's baseline as an archive, and the task that prepares one in a worker."""
 
-from collections.abc import Collection, Sequence
-from concurrent.futures import Executor
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any, NamedTuple
+from zipfile import BadZipFile, ZipFile
 
+import numpy as np
+import pandas as pd
+from pydantic import TypeAdapter
+
+from shiftmon.baseline import Baseline
 from shiftmon.config import MonitorConfig
-from shiftmon.monitor.check import live_span
-from shiftmon.monitor.prepared import BaselineId, Prepared
-from shiftmon.monitor.preparing import Order, prepare
-from shiftmon.monitor.state_dir import write_whole
-from shiftmon.monitor.windows import Calendar, Window
-from shiftmon.records import Incident
+from shiftmon.errors import DataError, ShiftmonError
+from shiftmon.records import Window
+from shiftmon.schema.names import fold, match_column
+from shiftmon.schema.options import Options, Spelling
+from shiftmon.sources.cache import fingerprint
+from shiftmon.sources.reader import Rows, WindowReader
+
+COVERAGE = 0.9
+"""Labels count as complete from this fraction of the share that older rows have."""
+
+UNLABELLED = "unlabelled"
+
+_SLICES = 10
+_SETTINGS = {*Options.model_fields} - {*Spelling.model_fields} | {
+    "timezone",
+    "segments",
+    "max_segments",
+    "max_rows",
+}
 
 
-def moves(monitor: MonitorConfig) -> bool:
-    return monitor.baseline.kind in ("trailing", "ago")
+class BaselineId(NamedTuple):
+    """Three hashes, so that two ids tell what changed between them."""
+
+    settings: str
+    rows: str
+    """Of a baseline source's rows without their labels, or of the span of the live source."""
+    content: str
+    """Of all the rest. It begins with UNLABELLED where the labels were not yet mature."""
+
+    def __str__(self) -> str:
+        return "-".join(self)
+
+    @staticmethod
+    def parse(text: str) -> "BaselineId":
+        return BaselineId(*text.split("-"))
+
+    def aliased(self, aliases: Mapping[str, str]) -> "BaselineId":
+        return BaselineId(*(aliases.get(part, part) for part in self))
+
+    @property
+    def unlabelled(self) -> bool:
+        return self.content.startswith(UNLABELLED)
 
 
-def moving_span(
-    monitor: MonitorConfig, window: Window, incidents: Sequence[Incident], floor: datetime | None = None
-) -> Window:
-    """The span of a trailing or seasonal baseline. It takes in no spike, and nothing before `floor`.
-
-    A shift would otherwise become the new normal by itself, and its end would read as another shift.
-    """
-    calendar = Calendar(monitor)
-    spikes = [incident for incident in incidents if incident.alert == "concept_spike"]
-    while True:
-        span = calendar.baseline_span(window)
-        assert span is not None
-        # A trailing baseline stops as soon as a spike opens. A seasonal one goes back another season.
-        reach = span.end if monitor.baseline.ago else window.start
-        in_the_way = [s.opened for s in spikes if s.opened < reach and (s.closed or reach) > span.start]
-        if not in_the_way:
-            return Window(min(max(span.start, floor), span.end), span.end) if floor else span
-        window = calendar.containing(span.start if monitor.baseline.ago else max(in_the_way))
+@dataclass(frozen=True)
+class BaselineSummary:
+    rows: int = 0
+    labelled_share: float = 0.0
+    last_time: datetime | None = None
+    segments: tuple[str, ...] = ()
+    """Those that have a baseline of their own."""
+    refused: dict[str, str] = field(default_factory=dict)
+    """For the segments that could not be prepared, why."""
+    labels_dropped: int = 0
+    """Labels left out because they come from the newest rows, where many are still missing."""
 
 
-def rehearse(monitor: MonitorConfig, state_dir: Path, executor: Executor, now: datetime) -> None:
-    """Read the live source and prepare a baseline, which raises on most bad input."""
-    live = executor.submit(live_span, monitor, state_dir).result()
-    shelf = Shelf(monitor, state_dir, executor)
-    if not moves(monitor):
-        shelf.fixed(now)
-    elif first := Calendar(monitor).first(None, live[0] if live else None):
-        shelf.of(moving_span(monitor, first, []), now)
+_SUMMARY = TypeAdapter(BaselineSummary)
 
 
-class Shelf:
-    """A monitor's prepared baselines, each in a file named for its id and the mark of its data."""
+@dataclass(frozen=True)
+class BaselineArchive:
+    """A `Baseline` for the whole and for each segment, as bytes: a cluster's workers share no disk."""
 
-    def __init__(self, monitor: MonitorConfig, state_dir: Path, executor: Executor) -> None:
-        self._monitor, self._state_dir, self._executor = monitor, state_dir, executor
-        self._folder = state_dir / "baselines" / monitor.name
-        self._last: Prepared | None = None
+    id: BaselineId
+    content: bytes = field(repr=False)
 
-    def fixed(self, now: datetime) -> Prepared:
-        """The baseline of a monitor whose baseline does not move."""
-        calendar = Calendar(self._monitor)
-        return self.of(calendar.baseline_span(calendar.containing(now)), now)
+    @staticmethod
+    def pack(
+        id: BaselineId, summary: BaselineSummary, baselines: Mapping[str | None, bytes]
+    ) -> "BaselineArchive":
+        with ZipFile(buffer := io.BytesIO(), "w") as archive:
+            archive.writestr("summary.json", _SUMMARY.dump_json(summary))
+            for segment, content in baselines.items():
+                archive.writestr(_member(summary, segment), content)
+        return BaselineArchive(id, buffer.getvalue())
 
-    def of(self, span: Window | None, now: datetime) -> Prepared:
-        """The baseline as its data now is, prepared only if it has not been."""
-        order = Order(self._monitor, self._state_dir, span, now, self._marks())
-        delivery = self._executor.submit(prepare, order).result()
-        path = self._path(delivery.id, delivery.mark)
-        if delivery.prepared:
-            write_whole(path, delivery.prepared.archive)
-            self._last = delivery.prepared
-        elif order.stored[delivery.id] != delivery.mark:
-            self._path(delivery.id, order.stored[delivery.id]).replace(path)
-        return self.stored(delivery.id) or self.of(span, now)
+    @property
+    def summary(self) -> BaselineSummary:
+        return _SUMMARY.validate_json(self._read("summary.json"))
 
-    def stored(self, id: BaselineId) -> Prepared | None:
-        """None if it is gone. A damaged file is removed."""
-        if self._last is None or self._last.id != id:
-            self._last = None
-            for path in self._folder.glob(f"{id}.*.zip"):
-                if (found := Prepared(id, path.read_bytes())).intact():
-                    self._last = found
-                else:
-                    path.unlink()
-        return self._last
+    def baseline(self, segment: str | None) -> bytes:
+        return self._read(_member(self.summary, segment))
 
-    def keep_only(self, ids: Collection[str]) -> None:
-        for id, mark in self._marks().items():
-            if str(id) not in ids:
-                self._path(id, mark).unlink()
+    def intact(self) -> bool:
+        try:
+            with ZipFile(io.BytesIO(self.content)) as archive:
+                return archive.testzip() is None
+        except (BadZipFile, EOFError, ValueError):
+            return False
 
-    def _marks(self) -> dict[BaselineId, str]:
-        names = (path.stem.split(".") for path in self._folder.glob("*-*-*.*.zip"))
-        return {BaselineId.parse(id): mark for id, mark in names}
+    def _read(self, member: str) -> bytes:
+        with ZipFile(io.BytesIO(self.content)) as archive:
+            return archive.read(member)
 
-    def _path(self, id: BaselineId, mark: str) -> Path:
-        return self._folder / f"{id}.{mark}.zip"
+
+def _member(summary: BaselineSummary, segment: str | None) -> str:
+    return "whole.npz" if segment is None else f"segment-{summary.segments.index(segment)}.npz"
+
+
+@dataclass(frozen=True)
+class BaselineRequest:
+    monitor: MonitorConfig
+    state_dir: Path
+    span: Window | None
+    """Of the live source. None where the baseline is a source of its own."""
+    now: datetime
+    stored: Mapping[BaselineId, str]
+    """The baselines that need no fitting, each with its source version."""
+    aliases: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class PreparedBaseline:
+    id: BaselineId
+    source_version: str
+    """Cheap to work out, and the same only while the id is."""
+    archive: BaselineArchive | None = None
+    """None where it is already stored."""
+
+
+def settings_hash(monitor: MonitorConfig, *, as_written: bool = False) -> str:
+    """Of the settings that shape a baseline and are not defaults, or else of all that the user wrote."""
+    chosen = monitor.model_dump(include=_SETTINGS, exclude_unset=as_written, exclude_defaults=not as_written)
+    return short_hash(json.dumps(chosen, sort_keys=True))
+
+
+def span_hash(span: Window) -> str:
+    return short_hash(span.start.timestamp(), span.end.timestamp())
+
+
+def prepare_baseline(request: BaselineRequest) -> PreparedBaseline:
+    monitor, span, now = request.monitor, request.span, request.now
+    reader, settings = WindowReader(monitor, request.state_dir), settings_hash(monitor)
+    data = reader.baseline_stamp(now) if span is None else astuple(reader.survey([span], now)[0])
+    version = short_hash(settings, span and span_hash(span), data)
+    for id, stored_version in request.stored.items():
+        # The labels of an unlabelled one mature with the clock alone.
+        if stored_version == version and not id.unlabelled:
+            return PreparedBaseline(id, version)
+
+    with reader.read_baseline(now) if span is None else reader.read(span, now) as rows:
+        frame, _ = rows.take()
+        unlabelled = _too_young(request, rows)
+        features = _frame_hash(without(frame, monitor.label))
+        content = f"{UNLABELLED}{features}" if unlabelled else short_hash(rows.tally.digest)
+        id = BaselineId(settings, span_hash(span) if span else features, content).aliased(request.aliases)
+        if id in request.stored:
+            return PreparedBaseline(id, version)
+        if not rows.tally.rows:
+            return PreparedBaseline(id, version, _empty(monitor, id))
+        return PreparedBaseline(id, version, _Fitting(monitor, rows, frame, unlabelled).archive(id))
+
+
+def _too_young(request: BaselineRequest, rows: Rows) -> bool:
+    """Whether labels are missing that may yet arrive, so that those which are in cannot be trusted."""
+    monitor, counts = request.monitor, rows.tally
+    if monitor.label is None or counts.labelled == counts.rows:
+        return False
+    if monitor.delay is None:
+        return not counts.labelled and monitor.labels is not None and monitor.baseline.kind != "source"
+    return rows.last_time is not None and rows.last_time + monitor.delay > request.now
+
+
+def _empty(monitor: MonitorConfig, id: BaselineId) -> BaselineArchive:
+    if monitor.baseline.kind == "range":
+        raise DataError(
+            f"{monitor.live.describe()}: the baseline's range has no rows; "
+            f"check its start and end, and the column {monitor.time!r}"
+        )
+    return BaselineArchive.pack(id, BaselineSummary(), {})
+
+
+class _Fitting:
+    def __init__(self, monitor: MonitorConfig, rows: Rows, frame: pd.DataFrame, unlabelled: bool) -> None:
+        self._monitor, self._rows, self._unlabelled = monitor, rows, unlabelled
+        label = None if unlabelled else match_column(monitor.label, dict.fromkeys(frame, ""))
+        self._label, self._cut = label, _where_labels_thin_out(frame, monitor.time, label)
+        trusted = frame if self._cut is None else frame[frame[monitor.time] < self._cut]
+        labelled = int(trusted[label].count()) if label else 0
+        self._summary = BaselineSummary(
+            rows.tally.rows,
+            rows.tally.labelled / rows.tally.rows if self._cut is None else labelled / len(trusted),
+            rows.last_time,
+            labels_dropped=int(frame[label].count()) - labelled if label else 0,
+        )
+
+    def archive(self, id: BaselineId) -> BaselineArchive:
+        options = self._monitor.keywords()
+        if self._unlabelled:
+            options |= {"label": None, "task": None, "positive": None}
+        whole = self._fit(None, options)
+        if whole.target:
+            # A small segment may lack a class, and must not read the label in another way for that.
+            options |= {"task": whole.target.task, "positive": whole.target.positive}
+        baselines: dict[str | None, bytes] = {None: whole.to_bytes()}
+        refused = {}
+        for segment in list(self._rows.segments())[: self._monitor.max_segments]:
+            try:
+                baselines[segment] = self._fit(segment, self._within(segment, options, whole)).to_bytes()
+            except ShiftmonError as error:
+                refused[segment] = str(error)
+        summary = replace(self._summary, segments=tuple(filter(None, baselines)), refused=refused)
+        return BaselineArchive.pack(id, summary, baselines)
+
+    def _within(self, segment: str, options: dict[str, Any], whole: Baseline) -> dict[str, Any]:
+        """The whole's features, read as the whole reads them, less the segment's own column."""
+        column = self._rows.segment_column(segment)
+        features = [name for name in whole.features if fold(name) != fold(column)]
+        categorical = [name for name in whole.categories if name in features]
+        return options | {"features": features, "categorical": categorical, "exclude": None}
+
+    def _fit(self, segment: str | None, options: dict[str, Any]) -> Baseline:
+        monitor = self._monitor
+        frame, sampling = self._rows.take(segment)
+        if self._unlabelled:
+            frame = without(frame, monitor.label)
+        elif self._cut is not None:
+            frame[self._label] = frame[self._label].where(frame[monitor.time] < self._cut)
+        if (
+            monitor.baseline.kind == "source"
+            and monitor.id
+            and not match_column(monitor.id, dict.fromkeys(frame, ""))
+        ):
+            # A training set need not have the ids that join live rows to their labels.
+            frame[monitor.id] = None
+        return Baseline(frame, sampling=sampling, **options)
+
+
+def _where_labels_thin_out(frame: pd.DataFrame, time: str, label: str | None) -> datetime | None:
+    """From when on rows have markedly fewer labels than the oldest do: only the quick, one-sided ones."""
+    if label is None or frame[time].isna().any() or frame[label].notna().all():
+        return None
+    # By rank, so that rows of one instant stay together whatever their order.
+    slices = np.floor(frame[time].rank(method="min", pct=True) * _SLICES).clip(upper=_SLICES - 1)
+    shares = frame[label].notna().groupby(slices).mean()
+    complete = shares.index[shares >= COVERAGE * shares.iloc[: _SLICES // 3].mean()]
+    thin = slices > complete.max()
+    return frame[time][thin].min() if thin.any() else None
+
+
+def without(frame: pd.DataFrame, column: str | None) -> pd.DataFrame:
+    return frame[[name for name in frame if column is None or fold(name) != fold(column)]]
+
+
+def _frame_hash(frame: pd.DataFrame) -> str:
+    columns = sorted(frame)
+    hashes = pd.util.hash_pandas_object(frame[columns], index=False)
+    return short_hash(columns, int(hashes.to_numpy().sum()))
+
+
+def short_hash(*facts: object) -> str:
+    return fingerprint(*facts)[:10]

@@ -10,23 +10,28 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
+from zoneinfo import ZoneInfo
 
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
+from cronsim import CronSim
 
-from shiftmon.config import Config, load_config
+from shiftmon.config import Config, MonitorConfig, load_config
 from shiftmon.errors import ConfigError, ShiftmonError
-from shiftmon.monitor.ledger import Incidents
+from shiftmon.ledger import IncidentRepository
 from shiftmon.monitor.logs import log_as
-from shiftmon.monitor.schedule import trigger_for
 from shiftmon.monitor.service import Service
+from shiftmon.monitor.windows import Calendar
 from shiftmon.outputs.server import serve_metrics
 from shiftmon.records import Snapshot
 from shiftmon.redaction import describe
 
 _NEED_A_RESTART = ("state_dir", "prometheus", "workers", "dask", "check_timeout")
 _LOOK_FOR_REBASELINES = 2.0
+# Between due times a monitor looks for late rows and labels. That costs a listing of files, but a query.
+_FILES_EVERY = timedelta(minutes=5)
+_DATABASE_EVERY = timedelta(hours=1)
 
 log = logging.getLogger(__name__)
 
@@ -51,19 +56,19 @@ def serve(path: Path, now: datetime | None = None, started: Callable[[str], None
 
 def _until_stopped(signals: "SimpleQueue[int]", daemon: "Daemon", begin: Callable[[], None]) -> None:
     # Starting and reloading read data, so they run beside this thread, which must answer SIGTERM at once.
-    chore, reload_wanted = _Chore(begin), False
+    task, reload_wanted = _BackgroundTask(begin), False
     try:
-        while not chore.error:
-            if not chore.is_alive() and (reload_wanted or daemon.rebaselined()):
-                chore, reload_wanted = _Chore(daemon.reload), False
+        while not task.error:
+            if not task.is_alive() and (reload_wanted or daemon.rebaselined()):
+                task, reload_wanted = _BackgroundTask(daemon.reload), False
             with suppress(Empty):
-                if signals.get(timeout=0.1 if chore.is_alive() else _LOOK_FOR_REBASELINES) != _RELOAD:
+                if signals.get(timeout=0.1 if task.is_alive() else _LOOK_FOR_REBASELINES) != _RELOAD:
                     return
                 reload_wanted = True
-        raise chore.error
+        raise task.error
     finally:
         daemon.abandon_checks()
-        chore.join()
+        task.join()
         daemon.stop()
 
 
@@ -77,7 +82,7 @@ class Daemon:
             job_defaults={"misfire_grace_time": None, "coalesce": True, "max_instances": 1},
             timezone=UTC,
         )
-        self._rebaseline = Incidents.newest_rebaseline(service.ledger)
+        self._rebaseline = IncidentRepository.newest_rebaseline(service.ledger)
         self._ready, self._reload_ok = False, True
 
     def now(self) -> datetime:
@@ -86,7 +91,8 @@ class Daemon:
     def start(self) -> None:
         """Raises if no monitor can run. Otherwise one with bad input fails each cycle until it is mended."""
         config = self._service.config
-        failures = self._service.rehearse(config, self.now())
+        untried = [monitor for monitor in config.monitors if not self._service.has_worked(monitor)]
+        failures = self._service.validate(untried, self.now())
         if len(failures) == len(config.monitors):
             raise ShiftmonError("\n".join(map(str, failures)))
         self._schedule(config)
@@ -104,10 +110,10 @@ class Daemon:
 
     def rebaselined(self) -> bool:
         """Whether `shiftmon rebaseline` has run since the configuration was read."""
-        return Incidents.newest_rebaseline(self._service.ledger) > self._rebaseline
+        return IncidentRepository.newest_rebaseline(self._service.ledger) > self._rebaseline
 
     def reload(self) -> None:
-        self._rebaseline = Incidents.newest_rebaseline(self._service.ledger)
+        self._rebaseline = IncidentRepository.newest_rebaseline(self._service.ledger)
         try:
             config = self._checked(load_config(self._path))
             self._service.configure(config, self._rebaseline)
@@ -138,14 +144,14 @@ class Daemon:
                 raise ConfigError(f"{key} changes only with a restart")
         running = {monitor.name: monitor for monitor in old.monitors}
         changed = tuple(monitor for monitor in config.monitors if running.get(monitor.name) != monitor)
-        if failures := self._service.rehearse(config.model_copy(update={"monitors": changed}), self.now()):
+        if failures := self._service.validate(changed, self.now()):
             raise ConfigError(str(failures[0]))
         return config
 
     def _schedule(self, config: Config) -> None:
         self._scheduler.remove_all_jobs()
         for monitor in config.monitors:
-            trigger = _Shifted(trigger_for(monitor), self._ahead)
+            trigger = _OffsetTrigger(trigger_for(monitor), self._ahead)
             self._scheduler.add_job(
                 self._wake, trigger, [monitor.name], name=monitor.name, next_run_time=datetime.now(UTC)
             )
@@ -156,7 +162,43 @@ class Daemon:
                 log.error("%s", failure.message, extra={"facts": {"monitor": monitor}})
 
 
-class _Shifted(BaseTrigger):
+def trigger_for(monitor: MonitorConfig) -> BaseTrigger:
+    return CrontabTrigger(monitor.schedule, monitor.zone) if monitor.schedule else DueTrigger(monitor)
+
+
+class CrontabTrigger(BaseTrigger):
+    """APScheduler's own cron trigger counts weekdays from Monday, wants both the day and the weekday to
+    match, and fires twice in the hour that autumn repeats. cronsim follows Debian's cron in all three."""
+
+    def __init__(self, line: str, zone: ZoneInfo) -> None:
+        self._line, self._zone = line, zone
+
+    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime | None:
+        after = _latest(previous_fire_time, now)
+        times = (time.astimezone(UTC) for time in CronSim(self._line, after.astimezone(self._zone)))
+        return next((time for time in times if time > after), None)
+
+
+class DueTrigger(BaseTrigger):
+    """Fires when a window falls due, and now and then in between."""
+
+    def __init__(self, monitor: MonitorConfig) -> None:
+        self._calendar, self._grace = Calendar(monitor), monitor.grace
+        queries = any(source and source.url for source in (monitor.baseline, monitor.live, monitor.labels))
+        self._longest_wait = _DATABASE_EVERY if queries else _FILES_EVERY
+
+    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:
+        after = _latest(previous_fire_time, now)
+        next_due = self._calendar.due_at(self._calendar.containing(after - self._grace))
+        return min(next_due, after + self._longest_wait)
+
+
+def _latest(previous: datetime | None, now: datetime) -> datetime:
+    # In UTC, because two times of one zone compare by their wall clocks.
+    return max(time.astimezone(UTC) for time in (previous or now, now))
+
+
+class _OffsetTrigger(BaseTrigger):
     """A trigger on a clock that runs ahead of the real one, or behind it."""
 
     def __init__(self, trigger: BaseTrigger, ahead: timedelta) -> None:
@@ -168,9 +210,9 @@ class _Shifted(BaseTrigger):
         return time and time - self._ahead
 
 
-class _Chore(Thread):
+class _BackgroundTask(Thread):
     def __init__(self, task: Callable[[], None]) -> None:
-        super().__init__(name="chore", daemon=True)
+        super().__init__(name="configuration", daemon=True)
         self.error: Exception | None = None
         self._task = task
         self.start()

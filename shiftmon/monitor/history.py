@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from shiftmon.config import Config
-from shiftmon.monitor.ledger import Book, Ledger
+from shiftmon.ledger import Ledger, MonitorRepository
 from shiftmon.records import History
 
 
@@ -16,7 +16,7 @@ def read_history(config: Config, monitor: str) -> History:
     if not Ledger.path_in(config.state_dir).exists():
         return History(monitor)
     with closing(Ledger(config.state_dir)) as ledger:
-        return Book(ledger, settings).history()
+        return MonitorRepository(ledger, settings).history()
 
 
 def as_json(histories: Sequence[History]) -> dict[str, list[dict[str, Any]]]:

@@ -10,10 +10,9 @@ from datetime import datetime
 from functools import partial
 
 from shiftmon.config import Config, MonitorConfig
-from shiftmon.monitor.ledger import Book, Ledger, Notices, Uploads
-from shiftmon.monitor.ledger.queues import Notice
+from shiftmon.ledger import Ledger, MonitorRepository, Notification, NotificationQueue, UploadQueue
 from shiftmon.outputs.channels import Channel, DeliveryError, State
-from shiftmon.outputs.tracking import Subject, Tracking
+from shiftmon.outputs.tracking import MonitorInfo, Tracking
 from shiftmon.records import Backlog
 from shiftmon.redaction import describe, redact
 
@@ -24,7 +23,7 @@ _WINDOWS_A_CALL = 200
 log = logging.getLogger(__name__)
 
 
-class Courier(ABC):
+class Sender(ABC):
     """Serves one destination. `config` may be replaced at any time."""
 
     def __init__(self, name: str, ledger: Ledger, config: Config) -> None:
@@ -38,7 +37,7 @@ class Courier(ABC):
     def backlog(self) -> Backlog: ...
 
     @abstractmethod
-    def _errands(self) -> Iterable[Callable[[], None]]: ...
+    def _deliveries(self) -> Iterable[Callable[[], None]]: ...
 
     def start(self, *, once: bool) -> None:
         self.thread = threading.Thread(
@@ -79,11 +78,11 @@ class Courier(ABC):
         """One entry that is refused holds up no other, but a destination that is down ends the round."""
         error, in_a_row = None, 0
         try:
-            for errand in self._errands():
+            for deliver in self._deliveries():
                 if self._stop.is_set() or in_a_row == _FAILURES_IN_A_ROW:
                     break
                 try:
-                    errand()
+                    deliver()
                     in_a_row = 0
                 except Exception as failure:
                     self.error = error = _explain(failure)
@@ -96,10 +95,10 @@ class Courier(ABC):
         return {monitor.name: monitor for monitor in self.config.monitors}
 
 
-class Uploader(Courier):
+class Uploader(Sender):
     def __init__(self, ledger: Ledger, config: Config) -> None:
         super().__init__("mlflow", ledger, config)
-        self._uploads, self._failures = Uploads(ledger), Counter[str]()
+        self._uploads, self._failures = UploadQueue(ledger), Counter[str]()
         self._settings = config.mlflow
         self._tracking = Tracking(config.state_dir, config.mlflow.tracking_uri, config.mlflow.ui_url)
 
@@ -107,9 +106,9 @@ class Uploader(Courier):
         return self._uploads.backlog(self._monitors())
 
     def will_soon_link(self, monitor: str, start: datetime) -> bool:
-        return self.thread.is_alive() and not self.error and self._uploads.holds(monitor, start)
+        return self.thread.is_alive() and not self.error and bool(self._uploads.queued_at(monitor, start))
 
-    def _errands(self) -> Iterable[Callable[[], None]]:
+    def _deliveries(self) -> Iterable[Callable[[], None]]:
         config, monitors = self.config, self._monitors()
         if config.mlflow != self._settings:
             self._settings = config.mlflow
@@ -119,74 +118,79 @@ class Uploader(Courier):
         return [partial(self._upload, monitors[name]) for name in names if name in monitors]
 
     def _upload(self, monitor: MonitorConfig) -> None:
-        book, baseline = Book(self._ledger, monitor), monitor.baseline
+        repository, baseline = MonitorRepository(self._ledger, monitor), monitor.baseline
         source = baseline if baseline.kind == "source" else monitor.live
-        subject = Subject(
+        info = MonitorInfo(
             monitor.name, monitor.model, redact(source.describe()), redact(monitor.live.describe())
         )
         self._failures[monitor.name] += 1
         while tickets := self._uploads.oldest(monitor.name, _WINDOWS_A_CALL):
-            changed = [record for start in tickets.values() if start for record in book.records_at(start)]
-            links = self._tracking.publish(subject, changed, book.history, self._stop)
+            changed = [
+                record for start in tickets.values() if start for record in repository.records_at(start)
+            ]
+            links = self._tracking.publish(info, changed, repository.history, self._stop)
             with self._ledger.transaction():
                 for (segment, start), link in links.items():
-                    book.set_link(segment, start, link)
+                    repository.set_link(segment, start, link)
                 for ticket in tickets:
-                    self._uploads.done(ticket)
+                    self._uploads.remove(ticket)
             if len(tickets) < _WINDOWS_A_CALL:
                 break
         del self._failures[monitor.name]
 
 
-class Notifier(Courier):
+class Notifier(Sender):
     def __init__(
-        self, ledger: Ledger, config: Config, channel: Channel, uploader: Uploader, link_patience: float
+        self, ledger: Ledger, config: Config, channel: Channel, uploader: Uploader, link_timeout: float
     ) -> None:
         super().__init__(channel.name, ledger, config)
-        self.channel, self._uploader, self._link_patience = channel, uploader, link_patience
-        self._notices = Notices(ledger, channel.name)
+        self.channel, self._uploader, self._link_timeout = channel, uploader, link_timeout
+        self._queue = NotificationQueue(ledger, channel.name)
         self._next_resend = 0.0
         self._unrecorded: dict[str, bool] = {}
 
     def backlog(self) -> Backlog:
-        return self._notices.backlog(self._monitors())
+        return self._queue.backlog(self._monitors())
 
     def _idle_seconds(self) -> float:
         return max(self._next_resend - time.monotonic(), 0.0) if self.channel.resend_every else _LONGEST_RETRY
 
-    def _errands(self) -> Iterable[Callable[[], None]]:
+    def _deliveries(self) -> Iterable[Callable[[], None]]:
         # While the ledger cannot be written, nothing is sent twice.
         self._record()
         monitors = self._monitors()
-        notices = self._notices.of(monitors)
-        chosen = [notice for notice in notices if notice.owed]
+        queued = self._queue.of(monitors)
+        chosen = [notification for notification in queued if notification.pending]
         if (every := self.channel.resend_every) and (self.error or time.monotonic() >= self._next_resend):
             self._next_resend = time.monotonic() + every.total_seconds()
-            chosen += [notice for notice in notices if not notice.owed]
-        deadline = time.monotonic() + self._link_patience
-        return [partial(self._send, Book(self._ledger, monitors[n.monitor]), n, deadline) for n in chosen]
+            chosen += [notification for notification in queued if not notification.pending]
+        deadline = time.monotonic() + self._link_timeout
+        return [
+            partial(self._send, MonitorRepository(self._ledger, monitors[n.monitor]), n, deadline)
+            for n in chosen
+        ]
 
-    def _send(self, book: Book, notice: Notice, deadline: float) -> None:
-        incident = book.incidents.get(notice.incident)
+    def _send(self, repository: MonitorRepository, notification: Notification, deadline: float) -> None:
+        incident = repository.incidents.get(notification.incident)
         assert incident is not None
-        while not notice.fired and self._uploader.will_soon_link(notice.monitor, incident.opened):
+        while not notification.fired and self._uploader.will_soon_link(notification.monitor, incident.opened):
             if time.monotonic() > deadline or self._stop.wait(0.1):
                 break
-        state: State = "resolved" if notice.fired and incident.closed else "firing"
+        state: State = "resolved" if notification.fired and incident.closed else "firing"
         records = [
-            record for record in book.records_at(incident.opened) if record.segment == incident.segment
+            record for record in repository.records_at(incident.opened) if record.segment == incident.segment
         ]
-        link = book.link(incident.segment, incident.opened)
+        link = repository.link(incident.segment, incident.opened)
         self.channel.send(incident, state, records[0].result if records else None, link)
-        if notice.owed or incident.closed:
-            facts = {"monitor": notice.monitor, "destination": self.name, "incident": incident.id}
+        if notification.pending or incident.closed:
+            facts = {"monitor": notification.monitor, "destination": self.name, "incident": incident.id}
             log.info("sent %s as %s to %s", incident.alert, state, self.name, extra={"facts": facts})
             self._unrecorded[incident.id] = incident.closed is not None
             self._record()
 
     def _record(self) -> None:
         for incident, closed in list(self._unrecorded.items()):
-            self._notices.told(incident, closed=closed)
+            self._queue.mark_sent(incident, closed=closed)
             del self._unrecorded[incident]
 
 
@@ -201,7 +205,7 @@ class Outbox:
             self._uploader.start(once=False)
 
     @property
-    def couriers(self) -> list[Courier]:
+    def senders(self) -> list[Sender]:
         return [self._uploader, *self._notifiers.values()]
 
     def configure(self, config: Config, channels: Sequence[Channel]) -> None:
@@ -218,29 +222,29 @@ class Outbox:
         self._notifiers = notifiers
         for notifier in old.values():
             notifier.stop()
-        for courier in self.couriers:
-            courier.config = config
+        for sender in self.senders:
+            sender.config = config
 
     def wake(self) -> None:
-        for courier in self.couriers:
-            courier.wake()
+        for sender in self.senders:
+            sender.wake()
 
     def deliver(self) -> dict[str, str]:
         """Try every destination once, and return the errors of those that failed."""
-        for courier in self.couriers:
-            courier.start(once=True)
-        for courier in self.couriers:
-            courier.thread.join()
-        return {courier.name: courier.error for courier in self.couriers if courier.error}
+        for sender in self.senders:
+            sender.start(once=True)
+        for sender in self.senders:
+            sender.thread.join()
+        return {sender.name: sender.error for sender in self.senders if sender.error}
 
     def close(self, seconds: float = 5.0) -> None:
         """A call that hangs is left behind. What it carried is still in the ledger."""
         deadline = time.monotonic() + seconds
-        for courier in self.couriers:
-            courier.stop()
-        for courier in self.couriers:
-            if courier.thread.is_alive():
-                courier.thread.join(max(deadline - time.monotonic(), 0.0))
+        for sender in self.senders:
+            sender.stop()
+        for sender in self.senders:
+            if sender.thread.is_alive():
+                sender.thread.join(max(deadline - time.monotonic(), 0.0))
 
 
 def _explain(error: Exception) -> str:

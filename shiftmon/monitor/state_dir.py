@@ -1,13 +1,17 @@
 """The folder that holds a daemon's state. It holds baseline rows, so only its owner may enter."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
 from shiftmon.errors import ConfigError
+
+_ABANDONED_SECONDS = 3600
 
 
 def make_private(state_dir: Path) -> None:
@@ -38,11 +42,16 @@ def locked(state_dir: Path) -> Iterator[None]:
         yield
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes) -> None:
     """Write a file in a monitor's folder under `state_dir`, so that no reader sees a part of it."""
     for folder in (path.parent.parent, path.parent):
         folder.mkdir(mode=0o700, exist_ok=True)
-    partial = path.with_name(".partial")
+    for other in path.parent.glob(".partial*"):
+        with suppress(FileNotFoundError):
+            if time.time() - other.stat().st_mtime > _ABANDONED_SECONDS:  # Its process was killed.
+                other.unlink()
+    # A name of its own, since `rebaseline` writes beside the daemon.
+    partial = path.with_name(f".partial-{uuid4().hex}")
     try:
         partial.touch(mode=0o600)
         partial.write_bytes(content)

@@ -1,25 +1,18 @@
 """Windows on the calendar of a time zone, and when each is due, mature and final."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from statistics import median
 
 from dateutil.relativedelta import relativedelta
 
 from shiftmon.config import MonitorConfig
 from shiftmon.config.values import Period
+from shiftmon.records import Window
 
 # A Monday, so that weeks start on Mondays, and the first day of a year, so that quarters start in January.
 _ORIGIN = datetime(2024, 1, 1)
 _HOUR = timedelta(hours=1)
-
-
-@dataclass(frozen=True, order=True)
-class Window:
-    """The times with start <= time < end, in UTC."""
-
-    start: datetime
-    end: datetime
 
 
 class Calendar:
@@ -65,12 +58,9 @@ class Calendar:
             window = self.after(window)
         return window
 
-    def due(self, first: Window, now: datetime) -> Iterator[Window]:
-        """Every window from `first` on that is due by `now`."""
-        window = first
-        while self.due_at(window) <= now:
-            yield window
-            window = self.after(window)
+    def due_until(self, now: datetime) -> datetime:
+        """The end of the last window that is due by `now`."""
+        return self.containing(now.astimezone(UTC) - self._monitor.grace).start
 
     def due_at(self, window: Window) -> datetime:
         return window.end + self._monitor.grace
@@ -95,6 +85,19 @@ class Calendar:
         if baseline.kind == "range" and baseline.end:
             start = baseline.start or datetime(1700, 1, 1, tzinfo=UTC)
             return Window(start.astimezone(UTC), baseline.end.astimezone(UTC))
+        return None
+
+    def usual_rows(self, window: Window, rows_in: Callable[[Window], int | None]) -> float | None:
+        """The median count at this time of the last four weeks, else of days, else of windows."""
+        if self.containing(window.start) != window:
+            return None
+        length, day = window.end - window.start, timedelta(days=1)
+        seasons = [(7 * day, 1)] * (length < 2 * day) + [(day, 1)] * (length < day / 2)
+        for step, least in [*seasons, (length, 2)]:
+            earlier = (self.containing(window.start + length / 2 - step * back) for back in range(1, 5))
+            counts = list(filter(None, map(rows_in, earlier)))
+            if len(counts) >= least:
+                return median(counts)
         return None
 
     def _boundary(self, number: int) -> datetime:

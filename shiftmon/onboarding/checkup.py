@@ -14,46 +14,47 @@ from urllib.parse import urlsplit
 
 from shiftmon.config import Config
 from shiftmon.errors import ConfigError, ShiftmonError
-from shiftmon.onboarding.trial import Trial, Warned
+from shiftmon.onboarding.trial import CheckWarning, DryRun
 from shiftmon.outputs.channels import DeliveryError, channel
-from shiftmon.outputs.tracking import Subject, Tracking
+from shiftmon.outputs.tracking import MonitorInfo, Tracking
+from shiftmon.redaction import TaskError
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     subject: str
     level: Literal["ok", "warning", "error"]
     message: str
 
 
-def examine(config: Config, now: datetime) -> Iterator[Finding]:
+def check_config(config: Config, now: datetime) -> Iterator[CheckResult]:
     """Each part is tried whatever became of the others."""
     yield _attempt("state_dir", lambda: _writable(config.state_dir))
     with TemporaryDirectory(prefix="shiftmon-") as folder:
         for monitor in config.monitors:
-            for name, step in Trial(monitor, Path(folder), now).steps():
+            for name, step in DryRun(monitor, Path(folder), now).steps():
                 yield _attempt(f"{monitor.name}: {name}", step)
     tracking = Tracking(config.state_dir, config.mlflow.tracking_uri, config.mlflow.ui_url)
     for model, name in {monitor.model: monitor.name for monitor in config.monitors}.items():
-        yield _attempt("mlflow", lambda: tracking.probe(Subject(name, model)))  # noqa: B023
+        yield _attempt("mlflow", lambda: tracking.probe(MonitorInfo(name, model)))  # noqa: B023
     yield _attempt("prometheus", lambda: _can_listen(*config.prometheus.address))
     for number, settings in enumerate(config.notify):
         yield _attempt(f"notify[{number}] {settings.kind}", lambda: channel(settings).probe())  # noqa: B023
     if not config.notify:
-        yield Finding(
+        yield CheckResult(
             "notify", "warning", "no channel is set, so incidents show only in gauges, log and history"
         )
     if config.dask:
         yield _attempt("dask", lambda: _reachable(str(config.dask)))
 
 
-def _attempt(subject: str, step: Callable[[], str]) -> Finding:
+def _attempt(subject: str, step: Callable[[], str]) -> CheckResult:
     try:
-        return Finding(subject, "ok", step())
-    except Warned as warning:
-        return Finding(subject, "warning", str(warning))
-    except (ShiftmonError, DeliveryError) as error:
-        return Finding(subject, "error", str(error))
+        return CheckResult(subject, "ok", step())
+    except CheckWarning as warning:
+        return CheckResult(subject, "warning", str(warning))
+    except (ShiftmonError, TaskError, DeliveryError) as error:
+        return CheckResult(subject, "error", str(error))
 
 
 def _writable(folder: Path) -> str:
@@ -68,7 +69,9 @@ def _can_listen(host: str, port: int) -> str:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise Warned(f"{host}:{port} is in use; unless that is this daemon, change `listen`") from None
+            raise CheckWarning(
+                f"{host}:{port} is in use; unless that is this daemon, change `listen`"
+            ) from None
         raise ConfigError(f"cannot listen on {host}:{port} ({error.strerror}); change `listen`") from None
     return f"{host}:{port} is free"
 

@@ -2,15 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import get_args
 
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-from shiftmon.records import Alert, MonitorStatus, Snapshot, WindowRecord
+from shiftmon.records import ALERTS, MonitorStatus, Snapshot, WindowRecord
 from shiftmon.result import Result
 
-Sample = tuple[str, dict[str, str], float | None]
+GaugeSample = tuple[str, dict[str, str], float | None]
 """A metric's name without the prefix, its labels, and its value."""
 
 HELP = {
@@ -37,7 +36,7 @@ HELP = {
     "config_reload_success": "0 if the last reload was refused.",
 }
 DRIVERS = 5
-_SEGMENT_ALERTS = ("concept_spike", "concept_drift", "covariate_shift")
+_SEGMENT_ALERTS = [alert for alert, kind in ALERTS.items() if kind.scope == "segment"]
 _SHIFTS = ("total", "covariate", "concept", "label")
 
 
@@ -59,7 +58,7 @@ class SnapshotCollector(Collector):
         return list(families.values())
 
 
-def _daemon(snapshot: Snapshot) -> Iterator[Sample]:
+def _daemon(snapshot: Snapshot) -> Iterator[GaugeSample]:
     yield "config_reload_success", {}, snapshot.reload_ok
     for backlog in snapshot.outbox:
         yield "outbox_depth", {"destination": backlog.destination}, backlog.depth
@@ -69,7 +68,7 @@ def _daemon(snapshot: Snapshot) -> Iterator[Sample]:
             yield name, {"monitor": status.monitor} | labels, value
 
 
-def _monitor(status: MonitorStatus) -> Iterator[Sample]:
+def _monitor(status: MonitorStatus) -> Iterator[GaugeSample]:
     yield "window_length_seconds", {}, status.window_seconds
     yield (
         "last_success_timestamp_seconds",
@@ -87,11 +86,11 @@ def _monitor(status: MonitorStatus) -> Iterator[Sample]:
             yield name, {"segment": segment or ""} | labels, value
     active = {(incident.segment, incident.alert) for incident in status.incidents}
     for segment in dict.fromkeys([None, *segments, *(incident.segment for incident in status.incidents)]):
-        for alert in _SEGMENT_ALERTS if segment else get_args(Alert):
+        for alert in _SEGMENT_ALERTS if segment else ALERTS:
             yield "alert_active", {"segment": segment or "", "alert": alert}, (segment, alert) in active
 
 
-def _segment(newest_first: Sequence[WindowRecord]) -> Iterator[Sample]:
+def _segment(newest_first: Sequence[WindowRecord]) -> Iterator[GaugeSample]:
     """Each kind of figure from the newest window that has it, with that window's end."""
     for kind, figures in _FIGURES.items():
         for record in newest_first:
@@ -104,7 +103,7 @@ def _segment(newest_first: Sequence[WindowRecord]) -> Iterator[Sample]:
                 break
 
 
-def _shift(result: Result, kind: str) -> Iterator[Sample]:
+def _shift(result: Result, kind: str) -> Iterator[GaugeSample]:
     shift, labels = getattr(result, kind), {"kind": kind}
     if shift.status != "ok":
         return
@@ -120,21 +119,21 @@ def _shift(result: Result, kind: str) -> Iterator[Sample]:
             yield "driver_nats", labels | {"feature": driver.feature}, driver.nats
 
 
-def _ess(result: Result, kind: str) -> Iterator[Sample]:
+def _ess(result: Result, kind: str) -> Iterator[GaugeSample]:
     yield "ess_ratio", {}, result.ess.value
 
 
-def _performance(result: Result, kind: str) -> Iterator[Sample]:
+def _performance(result: Result, kind: str) -> Iterator[GaugeSample]:
     for name, metric in result.performance.items():
         yield "performance", {"metric": name, "kind": kind}, getattr(metric, kind)
 
 
-def _rows(result: Result, kind: str) -> Iterator[Sample]:
+def _rows(result: Result, kind: str) -> Iterator[GaugeSample]:
     yield "window_rows", {}, result.rows.window
     yield "window_labelled_rows", {}, result.rows.labelled if result.target else None
 
 
-_FIGURES: dict[str, Callable[[Result, str], Iterator[Sample]]] = {
+_FIGURES: dict[str, Callable[[Result, str], Iterator[GaugeSample]]] = {
     **dict.fromkeys(_SHIFTS, _shift),
     "ess": _ess,
     **dict.fromkeys(("baseline", "estimated", "realized"), _performance),

@@ -18,7 +18,7 @@ STYLES: dict[Verdict, str] = {
     "both": "red",
     "undetermined": "magenta",
 }
-MAX_NOTES = 10
+PRINTED_NOTES = 10
 
 
 def print_result(result: Result, console: Console | None = None) -> None:
@@ -69,7 +69,7 @@ def _shifts(result: Result) -> Table:
         figures = wording.size(estimate), wording.interval(estimate), formats.p_value(estimate.p_value)
         reach = wording.reach(result) if name == "concept" else ""
         table.add_row(name, *map(plain, figures), _finding(estimate) + (f"; {reach}" if reach else ""))
-    remark = wording.REASONS[result.ess.status] or "of the baseline, once reweighted"
+    remark = wording.STATUS_REASONS[result.ess.status] or "of the baseline, once reweighted"
     if result.ess.relevant is not None:
         remark = f"{formats.percent(result.ess.relevant)} on the predictive features"
     table.add_row("ESS", wording.ess(result.ess), "", "", plain(remark, "dim"))
@@ -92,8 +92,8 @@ def _movements(result: Result) -> Iterable[str]:
 
 def _notes(result: Result, faults: bool) -> list[str]:
     messages = [note.message for note in result.notes if note.fault == faults]
-    more = len(messages) - MAX_NOTES
-    return messages[:MAX_NOTES] + ([f"{more} more are in the output of --json."] if more > 0 else [])
+    more = len(messages) - PRINTED_NOTES
+    return messages[:PRINTED_NOTES] + ([f"{more} more are in the output of --json."] if more > 0 else [])
 
 
 def _section(console: Console, title: str, lines: Iterable[str]) -> None:

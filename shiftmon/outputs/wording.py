@@ -14,7 +14,7 @@ VERDICTS: dict[Verdict, str] = {
     "both": "both shifts",
     "undetermined": "undetermined",
 }
-REASONS: dict[Status, str] = {
+STATUS_REASONS: dict[Status, str] = {
     "ok": "",
     "no_data": "there is no data",
     "too_few_rows": "there are too few rows",
@@ -22,7 +22,7 @@ REASONS: dict[Status, str] = {
     "no_overlap": "the window lies outside the baseline",
 }
 # The first of these that a result has stands for the model's performance.
-METRICS = {
+METRIC_NAMES = {
     "roc_auc": "ROC AUC",
     "rmse": "RMSE",
     "mae": "MAE",
@@ -34,7 +34,7 @@ METRICS = {
     "log_loss": "log loss",
     "brier": "Brier score",
 }
-MOST_ROWS = 0.9
+NEARLY_ALL_ROWS = 0.9
 NO_LABEL = "no label was named"
 
 
@@ -53,7 +53,7 @@ def interval(estimate: Estimate) -> str:
 
 def shift(estimate: Estimate) -> str:
     if estimate.value is None:
-        return f"not measured: {REASONS[estimate.status]}"
+        return f"not measured: {STATUS_REASONS[estimate.status]}"
     text = f"{size(estimate).replace('≥', 'at least')} nats"
     return f"{text} (95% interval {interval(estimate)})" if interval(estimate) else text
 
@@ -70,7 +70,7 @@ def ess(figure: Ess) -> str:
 
 
 def why_no_concept(result: Result) -> str:
-    return REASONS[result.concept.status] if result.target else NO_LABEL
+    return STATUS_REASONS[result.concept.status] if result.target else NO_LABEL
 
 
 def reach(result: Result) -> str:
@@ -145,12 +145,12 @@ def region(found: Region, target: Target | None) -> str:
 
 
 def metric_name(key: str) -> str:
-    return METRICS.get(key, key.replace("_", " "))
+    return METRIC_NAMES.get(key, key.replace("_", " "))
 
 
 def metrics(result: Result) -> dict[str, Metric]:
     """The model's metrics, the most telling first."""
-    known = {key: result.performance[key] for key in METRICS if key in result.performance}
+    known = {key: result.performance[key] for key in METRIC_NAMES if key in result.performance}
     return known | result.performance
 
 
@@ -185,7 +185,7 @@ def effect(result: Result) -> str:
 def headline(result: Result) -> str:
     """The verdict in a sentence. It claims that nothing was found, never that nothing changed."""
     if result.verdict == "undetermined" and result.covariate.status != "ok":
-        return f"Undetermined: shift was not measured, as {REASONS[result.covariate.status]}."
+        return f"Undetermined: shift was not measured, as {STATUS_REASONS[result.covariate.status]}."
     link = f"the link between the features and {result.target.column if result.target else 'the label'}"
     changed = f"Concept shift: {link} changed{_mostly(result.drivers.concept)}"
     where = _mostly(result.drivers.covariate)
@@ -212,7 +212,7 @@ def _caveats(result: Result) -> str:
     ]
     if result.provisional and result.concept.value is not None:
         caveats.append("provisional, as labels are still arriving")
-    if (detail := result.concept_detail) and detail.measured_share < MOST_ROWS:
+    if (detail := result.concept_detail) and detail.measured_share < NEARLY_ALL_ROWS:
         caveats.append(
             f"concept shift could be measured on only {percent(detail.measured_share)} of the rows"
         )

@@ -42,6 +42,10 @@ def test_it_changes_nothing_and_tells_when_a_delay_would_let_the_monitor_page(ch
     assert "set `delay`" not in check(delay="30d").out
 
 
+def test_it_prepares_and_checks_segments_as_the_daemon_does(check):
+    assert "have no result of their own" in check(segments="region", max_segments=1).out
+
+
 def test_it_warns_of_labels_that_match_no_row(check):
     assert "no live row has a label" in check(labels="strangers").out
 
@@ -52,11 +56,12 @@ def test_it_warns_of_labels_that_match_no_row(check):
         ({"live": "lives/*.csv"}, "no such file or folder"),
         ({"live": "live/*.parquet"}, "no file matches"),
         ({"labels": "label/*.csv"}, "no such file or folder"),
-        ({"baseline": {"end": "2020-01-01"}}, "it has 0 rows"),
+        ({"baseline": {"end": "2020-01-01"}}, "range has no rows"),
         ({"time": "issued"}, "Did you mean 'issued_at'"),
         ({"label": "defaultd"}, "Did you mean 'defaulted'"),
         ({"score": "p_defalt"}, "Did you mean 'p_default'"),
         ({"segments": ["regio"]}, "Did you mean 'region'"),
+        ({"id": "loan", "labels": None}, "Did you mean 'loan_id'"),
         ({"live": "narrow"}, "lacks 'income'"),
         ({"live": {"url": "sqlite:///gone.db", "table": "t"}}, "no SQLite file"),
     ],

@@ -4,8 +4,9 @@ from contextlib import closing
 import pytest
 
 from benchmarks.reliability.site import Site, after
-from shiftmon.monitor.executors import Workers
-from shiftmon.monitor.ledger import Ledger
+from shiftmon.ledger import Ledger
+from shiftmon.ledger.tables import uploads
+from shiftmon.monitor.workers import Workers
 from tests.commands import refusal, shiftmon
 from tests.monitor.driving import cycle, dump
 
@@ -42,7 +43,7 @@ def test_bad_input_leaves_a_ledger_as_it_was(site):
     cycle(site, after(0))
     # Empty the outbox, which a run would rightly deliver.
     with closing(Ledger(site.config.state_dir)) as ledger:
-        ledger.run("DELETE FROM uploads")
+        ledger.run(uploads.delete())
     before = dump(site)
     for monitor, named in BAD_INPUT:
         site.configure(monitor)

@@ -3,9 +3,9 @@
 import sqlite3
 from contextlib import closing
 
-from shiftmon.monitor.executors import Workers
 from shiftmon.monitor.history import read_history
 from shiftmon.monitor.service import Service
+from shiftmon.monitor.workers import Workers
 
 
 class CountingWorkers(Workers):

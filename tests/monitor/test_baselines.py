@@ -1,8 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from benchmarks.reliability.site import SPIKE, after, day, rows_of
 from shiftmon.baseline import Baseline
-from shiftmon.monitor.baselines import moving_span
+from shiftmon.monitor.baseline_store import moving_span
+from shiftmon.monitor.state_dir import write_atomically
 from shiftmon.monitor.windows import Window
 from shiftmon.records import Incident
 from tests.commands import refusal, shiftmon
@@ -149,3 +152,18 @@ def test_windows_before_a_rebaseline_keep_the_old_baseline_even_if_checked_after
     assert "same as before" in shiftmon("rebaseline", site.path, "loans", "--from", "2024-03-03").err
     site.write("baseline.parquet", rows_of(-9, 1000, days=9))
     assert baseline_rows(cycle(site, after(2))) == [1500, 1500, 1000]
+
+
+def test_spelling_out_a_default_keeps_the_baseline(site, fits):
+    site.land(0, 1)
+    cycle(site, after(0))
+    site.configure({"alpha": 0.01, "max_segments": 50})
+    assert (len(cycle(site, after(1)).events), len(fits)) == (1, 1)
+
+
+def test_writers_that_share_a_folder_each_leave_a_whole_file(tmp_path):
+    folder = tmp_path / "baselines/loans"
+    contents = {folder / f"{number}.zip": bytes([number]) * 500_000 for number in range(100)}
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(write_atomically, contents, contents.values()))
+    assert {path: path.read_bytes() for path in folder.iterdir()} == contents

@@ -1,10 +1,12 @@
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from benchmarks.reliability.site import SPIKE, after, day, rows_of
-from shiftmon.monitor.ledger import Ledger
+from shiftmon.ledger import Ledger
+from shiftmon.ledger.tables import uploads
 from tests.monitor.driving import CountingWorkers, alerts, attempt, codes, cycle, dump, history, spikes
 
 
@@ -115,6 +117,13 @@ def test_segments_are_capped_and_a_new_one_is_not_called_stable(site):
     assert rows == {None: 300, "region=north": 300, "region=east": 0}
 
 
+def test_a_segment_in_another_letter_case_is_the_baselines_segment(site):
+    site.configure({"segments": ["region"]})
+    site.write("live/0.parquet", rows_of(0).assign(region=lambda rows: rows.region.str.upper()))
+    verdicts = {w.segment: w.result.verdict for w in cycle(site, after(0)).windows}
+    assert verdicts == dict.fromkeys([None, "region=north", "region=south"], "stable")
+
+
 def test_weights_and_top_features_for_a_monitor_that_asks(site):
     site.configure({"weights": True, "top_k": 1})
     site.write("live/0.parquet", rows_of(0).eval("income = income + 1"))
@@ -124,6 +133,24 @@ def test_weights_and_top_features_for_a_monitor_that_asks(site):
     rows = weights.merge(pd.read_parquet(site.folder / "baseline.parquet"), on="id")
     assert len(rows) == 1500
     assert rows.weight.mean() == pytest.approx(1)
+
+
+def test_weights_take_the_own_weights_of_a_sampled_window(site, monkeypatch):
+    from shiftmon import adapting
+
+    seen, weigh = [], adapting.weigh
+
+    def spy(baseline, frame, *rest, sampling):
+        seen.append((frame.defaulted.mean(), np.average(frame.defaulted, weights=sampling.weights)))
+        return weigh(baseline, frame, *rest, sampling=sampling)
+
+    monkeypatch.setattr(adapting, "weigh", spy)
+    site.configure({"weights": True, "max_rows": 1000})
+    site.write("live/0.parquet", rows := rows_of(0, 20_000, shock=-5))
+    cycle(site, after(0))
+    ((unweighted, weighted),) = seen
+    assert weighted == pytest.approx(rows.defaulted.mean(), rel=0.01)
+    assert unweighted > 2 * weighted
 
 
 def test_a_bad_window_stops_no_other_and_is_tried_again_however_old(site):
@@ -179,9 +206,9 @@ def test_a_cycle_looks_only_at_what_can_still_change(site):
     site.land(*range(9), rows=20)
     cycle(site, after(7))
     cycle(site, after(8), workers := CountingWorkers())
-    (surveyed,) = [arguments[2] for name, arguments in workers.tasks if name == "survey"]
+    (surveyed,) = [arguments[2] for name, arguments in workers.tasks if name == "count_windows"]
     assert [window.start for window in surveyed] == [day(7), day(8)]
-    assert [name for name, _ in workers.tasks].count("check") == 1
+    assert [name for name, _ in workers.tasks].count("check_window") == 1
 
 
 def test_retention_forgets_old_windows_but_not_what_is_undelivered(site, monkeypatch):
@@ -191,7 +218,7 @@ def test_retention_forgets_old_windows_but_not_what_is_undelivered(site, monkeyp
     assert len(cycle(site, after(4)).windows) == 5
 
     ledger = Ledger(site.config.state_dir)
-    ledger.run("DELETE FROM uploads")
+    ledger.run(uploads.delete())
     ledger.close()
     assert [w.start for w in cycle(site, after(5)).windows] == [day(4), day(5)]
 

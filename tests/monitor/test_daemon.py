@@ -1,15 +1,18 @@
 import json
 import os
 import signal
+import sqlite3
+from contextlib import closing
 
 import httpx
 import pytest
 
 from benchmarks.reliability.process import Running
 from benchmarks.reliability.site import SPIKE, after, day, rows_of
+from shiftmon.monitor.cycle import config_hash
 from shiftmon.monitor.daemon import Daemon
-from shiftmon.monitor.executors import Workers
 from shiftmon.monitor.service import Service
+from shiftmon.monitor.workers import Workers
 from tests.commands import refusal, shiftmon
 from tests.monitor.driving import cycle, history
 from tests.receivers import http_receiver, prometheus
@@ -102,6 +105,39 @@ def test_a_bad_reload_keeps_the_old_configuration(site, daemon, caplog, monitor,
     snapshot = daemon.snapshot()
     assert ([status.monitor for status in snapshot.monitors], snapshot.reload_ok) == (["loans"], False)
     assert cause in caplog.text
+
+
+def test_a_reload_tries_a_database_url_that_alone_has_changed(site, daemon, caplog):
+    with closing(sqlite3.connect(site.folder / "live.db")) as database:
+        rows_of(0).to_sql("loans", database, index=False)
+    site.configure({"live": {"url": "sqlite:///live.db", "table": "loans"}})
+    daemon.start()
+    daemon.reload()
+    wait_for(lambda: daemon._service.has_worked(site.config.monitors[0]))
+
+    site.configure({"live": {"url": "sqlite:///gone.db", "table": "loans"}})
+    daemon.reload()
+    assert not daemon.snapshot().reload_ok
+    assert "no SQLite file" in caplog.text
+    assert not daemon._service.has_worked(site.config.monitors[0])
+
+
+@pytest.mark.parametrize("source", ["live", "baseline", "labels"])
+def test_every_secret_counts_in_the_hash_of_a_configuration(site, source):
+    def hashed(settings):
+        site.configure({source: settings})
+        return config_hash(site.config.monitors[0])
+
+    variants = [
+        settings
+        for secret in ("first", "second")
+        for settings in (
+            {"url": f"postgresql://me:{secret}@127.0.0.1/db", "table": "t"},
+            {"path": "s3://bucket/a", "s3": {"access_key_id": secret}},
+            {"path": "s3://bucket/a", "s3": {"secret_access_key": secret}},
+        )
+    ]
+    assert len({hashed(settings) for settings in variants * 2}) == 6
 
 
 def test_a_good_reload_runs_new_monitors_and_drops_the_gauges_of_old_ones(site, daemon):

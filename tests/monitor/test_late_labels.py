@@ -1,4 +1,5 @@
 import pandas as pd
+import pytest
 
 from benchmarks.reliability.site import SPIKE, after, day, rows_of
 from tests.monitor.driving import alerts, codes, cycle, spikes
@@ -43,6 +44,21 @@ def test_a_label_job_that_is_late_warns_and_does_not_page(site):
 
     land_labels(site, 0)
     assert alerts(cycle(site, after(0))) == []
+
+
+@pytest.mark.parametrize("pending", ["NA", "None"])
+def test_pending_labels_that_are_spelt_out_do_not_count_towards_coverage(site, pending):
+    def named(frame):
+        return frame.assign(defaulted=frame.defaulted.map({0: "repaid", 1: "lost"}))
+
+    site.configure({"delay": "1h"})
+    site.write("baseline.parquet", named(rows_of(-30, 1500, days=30)))
+    rows = named(rows_of(0))
+    rows.loc[(rows.defaulted == "repaid") & (rows.id % 5 > 0), "defaulted"] = pending
+    site.write("live/0.parquet", rows)
+    found = cycle(site, after(0))
+    assert "low_coverage" in codes(found.windows[0])
+    assert spikes(found) == []
 
 
 def test_coverage_follows_a_baseline_that_is_labelled_in_part(site):

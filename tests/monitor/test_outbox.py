@@ -5,9 +5,9 @@ import pytest
 
 from benchmarks.reliability.evidence import mlflow_contents
 from benchmarks.reliability.site import SPIKE, after, day, rows_of
-from shiftmon.monitor.executors import Workers
-from shiftmon.monitor.ledger import Notices
+from shiftmon.ledger import NotificationQueue
 from shiftmon.monitor.service import Service, run_once
+from shiftmon.monitor.workers import Workers
 from shiftmon.outputs.channels.alertmanager import Alertmanager
 from tests.monitor.driving import history, spikes
 from tests.receivers import http_receiver
@@ -115,7 +115,7 @@ def test_a_ledger_that_cannot_be_written_does_not_repeat_a_page(site, hook, conf
     with Service(site.config, Workers(), once=True) as service:
         service.cycle("loans", after(0))
         with monkeypatch.context() as patch:
-            patch.setattr(Notices, "told", disk_full)
+            patch.setattr(NotificationQueue, "mark_sent", disk_full)
             for _ in range(2):
                 assert len(service.outbox.deliver()) == 2
         assert list(service.outbox.deliver()) == ["mlflow"]

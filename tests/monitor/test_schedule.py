@@ -7,7 +7,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shiftmon.monitor.schedule import trigger_for
+from shiftmon.monitor.daemon import trigger_for
 from tests.sources.feeds import monitor_in
 
 

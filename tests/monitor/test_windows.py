@@ -68,7 +68,9 @@ def test_windows_follow_the_local_calendar(window, zone, start, end):
 def test_each_hour_of_a_day_on_which_the_clocks_change_is_due_once(day, hours):
     whole = calendar(timezone="Europe/Berlin").containing(at(f"{day}T12:00"))
     hourly = calendar(window="1h", timezone="Europe/Berlin", grace="0")
-    due = list(hourly.due(hourly.first_from(whole.start), whole.end))
+    due = [hourly.first_from(whole.start)]
+    while due[-1].end < hourly.due_until(whole.end):
+        due.append(hourly.after(due[-1]))
     assert whole.end - whole.start == timedelta(hours=hours) and len(due) == hours
     assert all(first.end == second.start for first, second in pairwise(due))
 
@@ -76,8 +78,8 @@ def test_each_hour_of_a_day_on_which_the_clocks_change_is_due_once(day, hours):
 def test_due_mature_and_final():
     windows = calendar(delay="10d")
     first = windows.containing(at("2024-03-01"))
-    assert list(windows.due(first, at("2024-03-02T05:59"))) == []
-    assert list(windows.due(first, at("2024-03-02T06:00"))) == [first]
+    assert windows.due_until(at("2024-03-02T05:59")) == first.start
+    assert windows.due_until(at("2024-03-02T06:00")) == first.end
     assert (windows.mature_at(first), windows.final_at(first)) == (at("2024-03-12"), at("2024-04-11"))
 
 

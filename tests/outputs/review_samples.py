@@ -81,8 +81,8 @@ def empty(status="no_data"):
 
 def record(day, result=None, segment=None, revision=1):
     start = FIRST_DAY + timedelta(days=day)
-    end, digest = start + timedelta(days=1), f"rows of {day}, {revision}"
-    return WindowRecord("loans", segment, start, end, result or stable(), "b1", revision, digest)
+    end, content_hash = start + timedelta(days=1), f"rows of {day}, {revision}"
+    return WindowRecord("loans", segment, start, end, result or stable(), "b1", revision, content_hash)
 
 
 def spike(day, segment=None, summary="The concept moved."):

@@ -2,22 +2,11 @@
 
 from shiftmon.outputs import formats, wording
 from shiftmon.outputs.channels.base import State
-from shiftmon.records import Alert, Incident
+from shiftmon.records import ALERTS, Alert, Incident
 from shiftmon.result import Result
 
 _ABOUT_CONCEPT: tuple[Alert, ...] = ("concept_spike", "concept_drift")
 _ABOUT_FEATURES: tuple[Alert, ...] = ("covariate_shift", "low_ess")
-_FIRST_STEP: dict[Alert, str] = {
-    "concept_spike": "Check that labels and features still mean what they did, then recalibrate or retrain.",
-    "concept_drift": "Plan to recalibrate or retrain on recent labels.",
-    "covariate_shift": "Check whether the population or the pipeline changed.",
-    "low_ess": "Collect labels for the rows that the baseline lacks.",
-    "performance_drop": "See in the report whether the population or the concept caused it.",
-    "data_quality": "Check the pipeline that fills these columns.",
-    "no_data": "Check the job that writes the live rows.",
-    "labels_late": "Check the job that writes the labels, or raise `delay`.",
-    "monitor_failing": "Run `shiftmon check` on the configuration, and read the daemon's log.",
-}
 
 
 def title(incident: Incident) -> str:
@@ -61,9 +50,9 @@ def _findings(incident: Incident, result: Result | None) -> list[str]:
 
 
 def _advice(incident: Incident, result: Result | None) -> str:
-    specific = result and incident.alert in ("concept_spike", *_ABOUT_FEATURES, "performance_drop")
-    steps = [advice.message for advice in result.advice] if result and specific else []
-    steps = steps or [_FIRST_STEP[incident.alert]]
+    advised = [advice.message for advice in result.advice] if result else []
+    own = ALERTS[incident.alert].advice
+    steps = [own] if own else advised or ["See the monitor's history, with `shiftmon report`."]
     if incident.alert in _ABOUT_CONCEPT and not incident.closed:
         steps.append("If the change is here to stay, accept it with `shiftmon rebaseline`.")
     return f"What to do: {' '.join(steps)}"

@@ -11,8 +11,8 @@ from shiftmon.result import ColumnShift, Driver, Note, Result
 MAX_DRIVERS = 6
 MAX_CARDS = 9
 MAX_BINS = 14
-MAX_COLUMNS = 100
-MAX_NOTES = 20
+LISTED_COLUMNS = 100
+LISTED_NOTES = 20
 
 
 def tone(result: Result) -> str:

@@ -5,11 +5,10 @@ from datetime import datetime
 from pathlib import Path
 from threading import Event
 
-from shiftmon.outputs.tracking.store import Store
-from shiftmon.outputs.tracking.subject import Subject
+from shiftmon.outputs.tracking.store import MlflowStore, MonitorInfo
 from shiftmon.records import History, WindowRecord
 
-__all__ = ["Subject", "Tracking"]
+__all__ = ["MonitorInfo", "Tracking"]
 
 Links = dict[tuple[str | None, datetime], str]
 
@@ -18,11 +17,11 @@ class Tracking:
     """Logs monitors to `tracking_uri`, or to an embedded store in `state_dir`. One thread at a time."""
 
     def __init__(self, state_dir: Path, tracking_uri: str | None = None, ui_url: str | None = None) -> None:
-        self.store = Store(state_dir, tracking_uri, ui_url)
+        self.store = MlflowStore(state_dir, tracking_uri, ui_url)
 
     def publish(
         self,
-        subject: Subject,
+        monitor: MonitorInfo,
         changed: Sequence[WindowRecord],
         history: Callable[[int | None], History],
         stop: Event | None = None,
@@ -37,10 +36,10 @@ class Tracking:
         from shiftmon.outputs.tracking.experiment import Experiment
         from shiftmon.outputs.tracking.publishing import publish
 
-        return publish(Experiment(client, self.store, subject), changed, history, stop or Event())
+        return publish(Experiment(client, self.store, monitor), changed, history, stop or Event())
 
-    def probe(self, subject: Subject) -> str:
-        """Reach the store and the subject's model without writing, and say what was found."""
+    def probe(self, monitor: MonitorInfo) -> str:
+        """Reach the store and the monitor's model without writing, and say what was found."""
         from shiftmon.outputs.tracking.probing import probe
 
-        return probe(self.store, subject)
+        return probe(self.store, monitor)

@@ -13,10 +13,10 @@ from shiftmon.outputs.tracking.contents import curve_figures
 from shiftmon.outputs.tracking.experiment import DESCRIPTION, SERIES, Experiment, milliseconds, series
 from shiftmon.records import WindowRecord
 
-START = "window_start"
+START_CURVE = "window_start"
 """The curve that says which window each step is, in seconds since 1970."""
 SEGMENT_CURVES = ("shift/total", "shift/covariate", "shift/concept", "ess", "rows")
-ABOUT = "One step for each window, oldest first. The curves are under **Model metrics**."
+CURVES_DESCRIPTION = "One step for each window, oldest first. The curves are under **Model metrics**."
 
 Windows = dict[float, dict[str, float]]
 """Figures by the start of their window."""
@@ -31,7 +31,7 @@ def log_curves(experiment: Experiment, segment: str | None, records: Sequence[Wi
     if current is None:
         return _build(experiment, segment, changed, None)
     run_id, in_view = current.info.run_id, current.info.lifecycle_stage == "active"
-    starts = {point.step: point.value for point in experiment.client.get_metric_history(run_id, START)}
+    starts = {point.step: point.value for point in experiment.client.get_metric_history(run_id, START_CURVE)}
     if in_view and min(changed, default=inf) > max(starts.values(), default=-inf):
         _log(experiment, run_id, changed, _points(changed, first_step=len(starts)), len(starts))
         return run_id
@@ -67,11 +67,11 @@ def _build(experiment: Experiment, segment: str | None, windows: Windows, old: R
         experiment.retire(old.info.run_id)
     started = max(milliseconds(), old.info.start_time + 1 if old else 0)
     name = "curves" if segment is None else f"curves {segment}"
-    run_id = experiment.begin(name, segment, started, {"kind": "curves", DESCRIPTION: ABOUT}).info.run_id
+    run_id = experiment.begin(
+        name, segment, started, {"kind": "curves", DESCRIPTION: CURVES_DESCRIPTION}
+    ).info.run_id
     _log(experiment, run_id, windows, _points(windows))
     experiment.finish(run_id)
-    if old:
-        experiment.store.purge(old.info.run_id)
     return str(run_id)
 
 
@@ -85,7 +85,7 @@ def _points(windows: Windows, first_step: int = 0) -> Points:
     return {
         (step, key): value
         for step, start in enumerate(sorted(windows), first_step)
-        for key, value in ({START: start} | windows[start]).items()
+        for key, value in ({START_CURVE: start} | windows[start]).items()
     }
 
 

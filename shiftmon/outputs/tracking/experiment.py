@@ -4,35 +4,49 @@ A run is RUNNING while it is written, FINISHED once it is whole, and KILLED once
 Only FINISHED runs stay in view, so whatever a crash leaves behind is recognised and cleared.
 """
 
+import logging
 import time
+from collections import Counter
 from collections.abc import Iterator
 from hashlib import sha256
+from subprocess import SubprocessError
 
 from mlflow import MlflowClient
 from mlflow.entities import Run, ViewType
 
 from shiftmon.outputs.tracking.contents import REPORT
-from shiftmon.outputs.tracking.store import CLASSIC_VIEW, Store
-from shiftmon.outputs.tracking.subject import Subject
+from shiftmon.outputs.tracking.store import CLASSIC_VIEW, MlflowStore, MonitorInfo
 
 DESCRIPTION = "mlflow.note.content"
 SERIES = "shiftmon.series"
 """Tag that stands for the segment in searches, where the user's own text would need quoting."""
 WHOLE = "all"
-ABOUT = (
+EXPERIMENT_DESCRIPTION = (
     "Choose **Model training** at the top left, then **Runs**. "
     "The run named **curves** has one step for each window, and the monitor's history as `history.html`. "
     "Each other run is one window, with its `report.html`. Filter with `tags.verdict = 'concept_shift'`."
 )
+KEEP_REPLACED_DAYS = 14
+"""A notification links to the run as it was then, so a replaced window run stays readable for a while."""
+MOST_REPLACED_CURVES = 10
+"""Each holds all the points of a segment, so this many are freed without waiting for the day's end."""
+_DAY_MILLISECONDS = 86_400_000
+_RUNS_A_PURGE = 2000
+
+log = logging.getLogger(__name__)
 
 
 class Experiment:
-    def __init__(self, client: MlflowClient, store: Store, subject: Subject) -> None:
-        self.client, self.store, self.subject = client, store, subject
-        found = client.get_experiment_by_name(subject.experiment)
+    def __init__(self, client: MlflowClient, store: MlflowStore, monitor: MonitorInfo) -> None:
+        self.client, self.store, self.monitor = client, store, monitor
+        found = client.get_experiment_by_name(monitor.experiment)
+        if found and store.embedded and found.artifact_location != store.artifact_location:
+            # The state folder was moved or copied, and MLflow cannot change where an experiment's files are.
+            client.rename_experiment(found.experiment_id, f"moved/{found.experiment_id}/{found.name}")
+            found = None
         if found is None:
-            tags = {DESCRIPTION: ABOUT}
-            self.id: str = client.create_experiment(subject.experiment, store.artifact_location, tags)
+            tags = {DESCRIPTION: EXPERIMENT_DESCRIPTION}
+            self.id: str = client.create_experiment(monitor.experiment, store.artifact_location, tags)
             return
         self.id = found.experiment_id
         if found.lifecycle_stage == "deleted":
@@ -53,9 +67,43 @@ class Experiment:
         for run in list(self.search(f"attributes.status != 'FINISHED' AND tags.`{SERIES}` != ''")):
             self.client.delete_run(run.info.run_id)
 
+    def purge_replaced(self) -> None:
+        """In the embedded store, free the runs that revisions replaced. In batches, since it is slow."""
+        if not self.store.embedded:
+            return
+        now, replaced = milliseconds(), "attributes.status = 'KILLED' AND tags.kind ="
+        cutoff = now - KEEP_REPLACED_DAYS * _DAY_MILLISECONDS
+        windows = list(
+            self.search(f"{replaced} 'window' AND attributes.end_time < {cutoff}", ViewType.DELETED_ONLY)
+        )
+        curves = list(self.search(f"{replaced} 'curves'", ViewType.DELETED_ONLY))
+        overdue = [cutoff - run.info.end_time for run in windows] + [
+            now - run.info.end_time for run in curves
+        ]
+        copies = Counter(run.data.tags[SERIES] for run in curves)
+        if (
+            max(overdue, default=0) < _DAY_MILLISECONDS
+            and max(copies.values(), default=0) < MOST_REPLACED_CURVES
+        ):
+            return
+        if deleted := self.client.search_experiments(ViewType.DELETED_ONLY, max_results=1):
+            # `mlflow gc` would destroy that too, which is for its owner to decide.
+            log.warning(
+                "replaced runs are kept while %s is deleted; restore it, or run `mlflow gc`", deleted[0].name
+            )
+            return
+        # Curves whose replacement was cut short are the only copy of their points.
+        rebuilt = {run.data.tags[SERIES] for run in self.search("tags.kind = 'curves'")}
+        runs = windows + [run for run in curves if run.data.tags[SERIES] in rebuilt]
+        try:
+            if runs:
+                self.store.purge([run.info.run_id for run in runs[:_RUNS_A_PURGE]])
+        except SubprocessError as error:
+            log.warning("`mlflow gc` could not free replaced runs: %s", type(error).__name__)
+
     def begin(self, name: str, segment: str | None, started: int, tags: dict[str, str]) -> Run:
         common = {
-            "monitor": self.subject.monitor,
+            "monitor": self.monitor.name,
             "segment": segment or WHOLE,
             SERIES: series(segment),
             "mlflow.source.name": "shiftmon",
@@ -77,10 +125,10 @@ class Experiment:
 
 
 def series(segment: str | None) -> str:
-    return WHOLE if segment is None else fingerprint(segment)
+    return WHOLE if segment is None else text_hash(segment)
 
 
-def fingerprint(text: str) -> str:
+def text_hash(text: str) -> str:
     """Short enough for a data set's digest, which MLflow caps at 36 characters."""
     return sha256(text.encode()).hexdigest()[:32]
 

@@ -4,14 +4,13 @@ import sqlalchemy
 
 from shiftmon.errors import ConfigError
 from shiftmon.outputs.tracking.registry import find_version
-from shiftmon.outputs.tracking.store import Store
-from shiftmon.outputs.tracking.subject import Subject
+from shiftmon.outputs.tracking.store import MlflowStore, MonitorInfo
 from shiftmon.redaction import redact
 
 
-def probe(store: Store, subject: Subject) -> str:
+def probe(store: MlflowStore, monitor: MonitorInfo) -> str:
     try:
-        return _reach(store, subject)
+        return _reach(store, monitor)
     except ConfigError:
         raise
     except Exception as error:  # MLflow, requests and each database driver have errors of their own.
@@ -21,24 +20,24 @@ def probe(store: Store, subject: Subject) -> str:
         ) from None
 
 
-def _reach(store: Store, subject: Subject) -> str:
-    if store.embedded and not subject.model:
+def _reach(store: MlflowStore, monitor: MonitorInfo) -> str:
+    if store.embedded and not monitor.model:
         return f"embedded store {store.name}"
     if _is_new(store):
-        if subject.model:
+        if monitor.model:
             raise ConfigError(
-                f"The model {subject.model} is not registered in {store.name}, which is empty. "
+                f"The model {monitor.model} is not registered in {store.name}, which is empty. "
                 "Set mlflow.tracking_uri to the server that holds it."
             )
         return f"{store.name}, where the store will be created"
     client = store.client()
-    client.get_experiment_by_name(subject.experiment)
-    if not subject.model:
+    client.get_experiment_by_name(monitor.experiment)
+    if not monitor.model:
         return store.name
-    return f"{store.name}, with version {find_version(client, subject.model).version} of {subject.model}"
+    return f"{store.name}, with version {find_version(client, monitor.model).version} of {monitor.model}"
 
 
-def _is_new(store: Store) -> bool:
+def _is_new(store: MlflowStore) -> bool:
     """Whether this is a database without MLflow's tables, which a client would create."""
     if store.database is None:
         return False

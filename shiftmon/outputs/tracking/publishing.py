@@ -34,7 +34,7 @@ def publish(
             log_curves(experiment, segment, same_segment)
     curves = log_curves(experiment, None, [record for record in records if record.segment is None])
     experiment.client.log_text(curves, history_page(history(MAX_WINDOWS)), "history.html")
-    runs.purge_replaced()
+    experiment.purge_replaced()
     return links
 
 

@@ -2,10 +2,14 @@
 
 import logging
 import os
-import shutil
 import sqlite3
+import subprocess
+import sys
+from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -32,7 +36,23 @@ CLASSIC_VIEW = "workflowType=machine_learning"
 """Without this query, the UI opens on empty pages meant for language models."""
 
 
-class Store:
+@dataclass(frozen=True)
+class MonitorInfo:
+    """What MLflow is told about a monitor, besides its results."""
+
+    name: str
+    model: str | None = None
+    """A registered model version, as `models:/NAME@ALIAS` or `models:/NAME/VERSION`."""
+    baseline_source: str = ""
+    """A path or a table, free of secrets."""
+    live_source: str = ""
+
+    @property
+    def experiment(self) -> str:
+        return f"shiftmon/{self.name}"
+
+
+class MlflowStore:
     def __init__(self, state_dir: Path, tracking_uri: str | None, ui_url: str | None) -> None:
         folder = Path(state_dir).resolve() / "mlflow"
         self.embedded = not tracking_uri
@@ -63,10 +83,7 @@ class Store:
     def connect(self) -> "MlflowClient":
         """The client, for writing. A SQLite store is created first if need be."""
         if self._client is None:
-            _configure()
-            if self.file:
-                self._prepare(self.file)
-            self._client = self.client()
+            self._client = self._open(self.file) if self.file else self.client()
         return self._client
 
     def client(self) -> "MlflowClient":
@@ -77,22 +94,29 @@ class Store:
         uri = self.database.render_as_string(hide_password=False) if self.database else self.uri
         return MlflowClient(tracking_uri=uri, registry_uri=uri if self.database else None)
 
-    def purge(self, run_id: str) -> None:
-        """Free the space of a deleted run as `mlflow gc` does, but only in the store that is shiftmon's."""
-        if self.embedded:
-            shutil.rmtree(self.artifacts / run_id, ignore_errors=True)
-            self.connect()._tracking_client.store._hard_delete_run(run_id)
+    def purge(self, run_ids: Sequence[str]) -> None:
+        """Free the space of deleted runs. MLflow offers that only as a command."""
+        stores = ["--backend-store-uri", self.uri, "--tracking-uri", self.uri]
+        command = [sys.executable, "-m", "mlflow", "gc", *stores, "--run-ids", ",".join(run_ids)]
+        subprocess.run(command, cwd=self.artifacts.parent, capture_output=True, check=True, timeout=600)
 
-    def _prepare(self, file: Path) -> None:
+    def _open(self, file: Path) -> "MlflowClient":
+        _configure()
+        from mlflow.exceptions import MlflowException
+
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(f"{file}.lock"), closing(sqlite3.connect(file, timeout=TIMEOUT_SECONDS)) as database:
-            empty = database.execute("SELECT 1 FROM sqlite_master").fetchone() is None
-            if empty or (self.embedded and _outdated(database)):
+            if database.execute("SELECT 1 FROM sqlite_master").fetchone() is None:
                 _migrate(database)
-            if self.embedded:
-                # In this mode an open MLflow UI does not hold up the daemon's writes.
-                database.execute("PRAGMA journal_mode = WAL")
-                _follow_move(database, self.artifacts.as_uri())
+            if not self.embedded:
+                return self.client()
+            # In this mode an open MLflow UI does not hold up the daemon's writes.
+            database.execute("PRAGMA journal_mode = WAL")
+            try:
+                return self.client()
+            except MlflowException:  # An older MLflow wrote it.
+                _migrate(database)
+                return self.client()
 
 
 def _configure() -> None:
@@ -113,37 +137,17 @@ def _database_url(uri: str) -> sqlalchemy.URL | None:
     return url
 
 
-def _outdated(database: sqlite3.Connection) -> bool:
-    from mlflow.store.db.utils import _get_latest_schema_revision
-
-    (version,) = database.execute("SELECT version_num FROM alembic_version").fetchone()
-    return bool(version != _get_latest_schema_revision())
-
-
 def _migrate(database: sqlite3.Connection) -> None:
-    """Run MLflow's migrations on a scratch copy, then copy it back in one transaction.
+    """Run `mlflow db upgrade` on a scratch copy, then copy it back in one transaction.
 
     The migrations are not transactional: killed half-way on the real file, they leave it unusable.
     """
-    from mlflow.store.db.utils import _initialize_tables
+    from mlflow.db import commands
 
-    with closing(sqlite3.connect("")) as scratch:
-        database.backup(scratch)
-        engine = sqlalchemy.create_engine(
-            "sqlite://", creator=lambda: scratch, poolclass=sqlalchemy.StaticPool
-        )
-        _initialize_tables(engine)
-        scratch.backup(database)
-        engine.dispose()
-
-
-def _follow_move(database: sqlite3.Connection, location: str) -> None:
-    """MLflow records absolute artifact paths, which go stale when the state folder moves or is copied."""
-    moved = (
-        "SELECT artifact_location FROM experiments WHERE name LIKE 'shiftmon/%' AND artifact_location != ?"
-    )
-    with database:
-        for change in set(database.execute(moved, [location])):
-            for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
-                update = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
-                database.execute(update, [*change, location])
+    with TemporaryDirectory(prefix="shiftmon-", ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "mlflow.db")
+        with closing(sqlite3.connect(path)) as scratch:
+            database.backup(scratch)
+            url = str(sqlalchemy.URL.create("sqlite", database=str(path)))
+            commands.main(["upgrade", url], standalone_mode=False)
+            scratch.backup(database)

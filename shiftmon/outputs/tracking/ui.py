@@ -9,13 +9,13 @@ from contextlib import contextmanager
 
 import httpx
 
-from shiftmon.outputs.tracking.store import NO_TELEMETRY, Store
+from shiftmon.outputs.tracking.store import NO_TELEMETRY, MlflowStore
 
 START_SECONDS = 180
 
 
 @contextmanager
-def serving_ui(store: Store, port: int) -> Iterator[str]:
+def serving_ui(store: MlflowStore, port: int) -> Iterator[str]:
     """Yields the UI's address once it answers. Its log goes to ui.log beside the artifacts."""
     log = store.artifacts.with_name("ui.log")
     options = ["--backend-store-uri", store.uri, "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]

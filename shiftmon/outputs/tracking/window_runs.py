@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 from functools import cached_property
 
-from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModelInput, Metric, Run, ViewType
+from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModelInput, Metric, Run
 
 from shiftmon.errors import ConfigError
 from shiftmon.outputs import formats, wording
@@ -14,47 +14,39 @@ from shiftmon.outputs.tracking.experiment import (
     DESCRIPTION,
     SERIES,
     Experiment,
-    fingerprint,
     milliseconds,
     series,
+    text_hash,
 )
 from shiftmon.outputs.tracking.registry import Version, find_version
 from shiftmon.records import WindowRecord
 
-START = "shiftmon.start"
-CONTENT = "shiftmon.content"
+START_TAG = "shiftmon.start"
+CONTENT_TAG = "shiftmon.content"
 MODEL_TAGS = ("model_name", "model_version", "model_id")
-KEEP_REPLACED_DAYS = 14
-"""A notification links to the run as it was then, so a replaced run stays readable for a while."""
 
 log = logging.getLogger(__name__)
 
 
 class WindowRuns:
     def __init__(self, experiment: Experiment) -> None:
-        self.experiment, self.client, self.subject = experiment, experiment.client, experiment.subject
+        self.experiment, self.client, self.monitor = (
+            experiment,
+            experiment.client,
+            experiment.monitor,
+        )
 
     def log(self, records: Sequence[WindowRecord]) -> list[str]:
         """Log records that share a start, and return their runs' ids."""
         start = f"{records[0].start.timestamp():.0f}"
-        found = self.experiment.search(f"tags.`{START}` = '{start}' AND attributes.status = 'FINISHED'")
+        found = self.experiment.search(f"tags.`{START_TAG}` = '{start}' AND attributes.status = 'FINISHED'")
         logged = {run.data.tags[SERIES]: run for run in found}
         return [self._log_one(record, logged.get(series(record.segment))) for record in records]
 
-    def purge_replaced(self) -> None:
-        if not self.experiment.store.embedded:
-            return
-        cutoff = milliseconds() - KEEP_REPLACED_DAYS * 86_400_000
-        condition = (
-            f"tags.kind = 'window' AND attributes.status = 'KILLED' AND attributes.end_time < {cutoff}"
-        )
-        for run in list(self.experiment.search(condition, ViewType.DELETED_ONLY)):
-            self.experiment.store.purge(run.info.run_id)
-
     def _log_one(self, record: WindowRecord, old: Run | None) -> str:
         result = contents.as_json(record.result)
-        content = fingerprint(f"{record.end.timestamp()} {record.baseline} {record.digest} {result}")
-        if old and old.data.tags[CONTENT] == content:
+        content = text_hash(f"{record.end.timestamp()} {record.baseline} {record.content_hash} {result}")
+        if old and old.data.tags[CONTENT_TAG] == content:
             return str(old.info.run_id)
         version = _version_of(old) or self._version
         if old:
@@ -62,11 +54,11 @@ class WindowRuns:
             self.client.set_tag(old.info.run_id, DESCRIPTION, notice, synchronous=True)
             self.experiment.retire(old.info.run_id)
         name = " ".join(filter(None, [formats.period(record.start, record.end), record.segment]))
-        tags = _tags(record, version) | {CONTENT: content}
+        tags = _tags(record, version) | {CONTENT_TAG: content}
         listed_as = f"{name}: {wording.verdict(record.result)}"
         run_id = self.experiment.begin(listed_as, record.segment, _began(record), tags).info.run_id
         self._log_figures(run_id, record, version.model_id if version else None)
-        files = contents.files(record.result, f"{self.subject.monitor}, {name}")
+        files = contents.files(record.result, f"{self.monitor.name}, {name}")
         with contents.folder_of(files | {contents.RESULT: result}) as folder:
             self.client.log_artifacts(run_id, folder)
         self.experiment.finish(run_id, milliseconds(record.end.timestamp()))
@@ -74,9 +66,9 @@ class WindowRuns:
 
     def _log_figures(self, run_id: str, record: WindowRecord, model_id: str | None) -> None:
         rows = record.result.rows
-        identity = record.digest or f"{record.segment} {record.start.timestamp()}"
-        baseline = _input("baseline", record.baseline, self.subject.baseline_source, rows.baseline)
-        window = _input("window", identity, self.subject.live_source, rows.window)
+        identity = record.content_hash or f"{record.segment} {record.start.timestamp()}"
+        baseline = _input("baseline", record.baseline, self.monitor.baseline_source, rows.baseline)
+        window = _input("window", identity, self.monitor.live_source, rows.window)
         self.client.log_inputs(run_id, [baseline, window], [LoggedModelInput(model_id)] if model_id else None)
         links = {"model_id": model_id, "dataset_name": "window", "dataset_digest": window.dataset.digest}
         # The prefix leaves the curves as the only holder of `shift/concept` and the like.
@@ -89,9 +81,9 @@ class WindowRuns:
     @cached_property
     def _version(self) -> Version | None:
         try:
-            return find_version(self.client, self.subject.model) if self.subject.model else None
+            return find_version(self.client, self.monitor.model) if self.monitor.model else None
         except ConfigError as error:
-            log.warning("%s: windows are logged without a link to the model. %s", self.subject.monitor, error)
+            log.warning("%s: windows are logged without a link to the model. %s", self.monitor.name, error)
             return None
 
 
@@ -113,7 +105,7 @@ def _tags(record: WindowRecord, version: Version | None) -> dict[str, str]:
         "window_start": record.start.isoformat(),
         "window_end": record.end.isoformat(),
         "revision": str(record.revision),
-        START: f"{record.start.timestamp():.0f}",
+        START_TAG: f"{record.start.timestamp():.0f}",
         DESCRIPTION: contents.description(record.result),
         **{tag: value for tag, value in model if value},
     }
@@ -122,7 +114,7 @@ def _tags(record: WindowRecord, version: Version | None) -> dict[str, str]:
 def _input(name: str, identity: str, source: str, rows: int) -> DatasetInput:
     dataset = Dataset(
         name,
-        digest=fingerprint(identity),
+        digest=text_hash(identity),
         source_type="local",
         source=json.dumps({"uri": source}),
         profile=json.dumps({"num_rows": rows}),

@@ -5,7 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from shiftmon.outputs import wording
 from shiftmon.outputs.report import history_page, notebook_view, window_page
-from shiftmon.outputs.tracking import Subject, Tracking
+from shiftmon.outputs.tracking import MonitorInfo, Tracking
 from shiftmon.outputs.tracking.ui import serving_ui
 from tests.outputs.review_samples import MARKUP, history, shifted, spike, stable
 from tests.servers import free_port, program
@@ -43,7 +43,7 @@ def test_mlflow_shows_the_curves_and_the_report_that_a_link_leads_to(browser, tm
     embedded.store.connect()
     with serving_ui(embedded.store, free_port()) as address, browser.new_page() as page:
         served = Tracking(tmp_path, address)
-        links = served.publish(Subject("loans"), PAST.windows, lambda _: PAST)
+        links = served.publish(MonitorInfo("loans"), PAST.windows, lambda _: PAST)
         link = links[None, PAST.windows[1].start]
         page.goto(link, timeout=PATIENCE)
         report = page.frame_locator("iframe").first

@@ -4,11 +4,11 @@ import pytest
 from mlflow.exceptions import MlflowException
 
 from shiftmon.errors import ConfigError
-from shiftmon.outputs.tracking import Subject, Tracking
+from shiftmon.outputs.tracking import MonitorInfo, Tracking
 from tests.outputs.review_samples import history, record
 from tests.servers import free_port
 
-LOANS = Subject("loans")
+LOANS = MonitorInfo("loans")
 
 
 def test_a_server_that_hangs_gets_two_tries(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from shiftmon.errors import ConfigError
-from shiftmon.outputs.tracking import Subject, Tracking, window_runs
+from shiftmon.outputs.tracking import MonitorInfo, Tracking, experiment
 from shiftmon.records import History
 from tests.outputs.review_samples import MARKUP, awaiting_labels, empty, record, shifted
 
@@ -24,17 +24,17 @@ class Monitor:
 
     def __init__(self, tracking, model=None):
         self.tracking, self.client = tracking, tracking.store.connect()
-        self.subject = Subject(f"m{next(names)}", model, "baseline.parquet", "live/*.parquet")
+        self.info = MonitorInfo(f"m{next(names)}", model, "baseline.parquet", "live/*.parquet")
         self.ledger = {}
 
     def publish(self, *records, stop=None):
         self.ledger |= {(r.segment, r.start): r for r in records}
-        past = History(self.subject.monitor, tuple(sorted(self.ledger.values(), key=lambda r: r.start)))
-        return self.tracking.publish(self.subject, records, lambda _: past, stop)
+        past = History(self.info.name, tuple(sorted(self.ledger.values(), key=lambda r: r.start)))
+        return self.tracking.publish(self.info, records, lambda _: past, stop)
 
     @property
     def experiment(self):
-        return self.client.get_experiment_by_name(self.subject.experiment).experiment_id
+        return self.client.get_experiment_by_name(self.info.experiment).experiment_id
 
     def runs(self, condition="", view=1):
         return self.client.search_runs([self.experiment], condition, view)
@@ -112,7 +112,8 @@ def test_late_labels_add_points_without_a_rebuild(monitor):
     assert [run.data.tags["revision"] for run in monitor.runs("tags.kind = 'window'")] == ["1", "2"]
 
 
-def test_a_revision_or_a_window_out_of_order_leaves_one_value_for_each_window(monitor):
+def test_a_revision_or_a_window_out_of_order_leaves_one_value_for_each_window(monitor, monkeypatch):
+    monkeypatch.setattr(experiment, "MOST_REPLACED_CURVES", 2)
     monitor.publish(record(0, shifted(concept=0.01)), record(2, shifted(concept=0.03)))
     monitor.ledger.clear()  # The curves outlive the ledger's retention.
     monitor.publish(record(1, shifted(concept=0.02)))
@@ -142,7 +143,12 @@ def test_replaced_runs_stay_readable_and_are_purged_later(monitor, monkeypatch):
     (old,) = monitor.runs("tags.kind = 'window'")
     monitor.publish(record(0, shifted(), revision=2))
     assert "report.html" in files(old)
-    monkeypatch.setattr(window_runs, "KEEP_REPLACED_DAYS", -1)
+    monkeypatch.setattr(experiment, "KEEP_REPLACED_DAYS", -1)
+    theirs = monitor.client.create_experiment("deleted by its owner")
+    monitor.client.delete_experiment(theirs)
+    monitor.publish()
+    assert "report.html" in files(old)
+    monitor.client.restore_experiment(theirs)
     monitor.publish()
     assert not files(old)
     assert len(monitor.runs(view=3)) == 2
@@ -180,6 +186,7 @@ def crash_after(writes, client, patch):
 
 
 def test_a_crash_after_any_write_ends_as_a_clean_run_does(tracking, monkeypatch):
+    monkeypatch.setattr(experiment, "MOST_REPLACED_CURVES", 1000)
     first, revised = record(0, shifted(concept=0.01)), record(0, shifted(concept=0.02), revision=2)
     monitor = Monitor(tracking)
     monitor.publish(first, record(1))
@@ -244,14 +251,14 @@ def test_metrics_are_linked_to_the_version_that_served_the_window(tracking, monk
     for model_id, concept in [(first, 0.02), (second, 0.04)]:
         metrics = monitor.client.get_logged_model(model_id).metrics
         assert [metric.value for metric in metrics if metric.key == "window/shift/concept"] == [concept]
-    assert "version 2" in tracking.probe(monitor.subject)
+    assert "version 2" in tracking.probe(monitor.info)
 
 
 @pytest.mark.parametrize("model", ["models:/absent@champion", "models:/absent/3", "loans"])
 def test_an_unknown_model_fails_the_probe_but_loses_no_window(tracking, model):
     monitor = Monitor(tracking, model)
     with pytest.raises(ConfigError, match=model):
-        tracking.probe(monitor.subject)
+        tracking.probe(monitor.info)
     monitor.publish(record(0))
     assert monitor.curve("ess") == [(0, 0.98)]
 
@@ -261,10 +268,32 @@ def test_a_copied_state_folder_keeps_its_artifacts_to_itself(tmp_path):
     original.publish(record(0))
     shutil.copytree(tmp_path / "a", tmp_path / "b")
     copy = Monitor(Tracking(tmp_path / "b"))
-    copy.subject = replace(original.subject)
+    copy.info, copy.ledger = original.info, original.ledger
     copy.publish(record(1))
+    assert len(original.runs()) == 2
     assert len(copy.runs()) == 3
     assert all(str(tmp_path / "b") in run.info.artifact_uri and files(run) for run in copy.runs())
+
+
+def test_a_state_folder_with_an_odd_name_does_not_count_as_moved(tmp_path):
+    monitor = Monitor(Tracking(tmp_path / "état 1"))
+    monitor.publish(record(0))
+    first = monitor.experiment
+    monitor.publish(record(1))
+    assert monitor.experiment == first
+
+
+def test_a_store_from_an_older_mlflow_is_migrated(tmp_path):
+    from alembic import command
+    from mlflow.store.db import utils
+
+    (tmp_path / "mlflow").mkdir()
+    url = f"sqlite:///{tmp_path}/mlflow/mlflow.db"
+    utils.InitialBase.metadata.create_all(utils.create_sqlalchemy_engine(url))
+    command.upgrade(utils._get_alembic_config(url), "+5")
+    monitor = Monitor(Tracking(tmp_path))
+    monitor.publish(record(0))
+    assert monitor.curve("ess") == [(0, 0.98)]
 
 
 def test_a_crash_during_migration_leaves_the_store_empty_and_usable(tmp_path, monkeypatch):

@@ -12,8 +12,8 @@ import pytest
 from benchmarks.reliability.site import SPIKE, after
 from shiftmon.config.service import ServiceSettings
 from shiftmon.errors import ShiftmonError
-from shiftmon.monitor import check
-from shiftmon.monitor.executors import ProcessWorkers, workers_for
+from shiftmon.monitor.tasks import check_window
+from shiftmon.monitor.workers import ProcessWorkers, workers_for
 from shiftmon.redaction import TaskError, remember
 from tests.monitor import tasks
 from tests.monitor.driving import cycle
@@ -59,9 +59,19 @@ def test_errors_come_back_as_one_line_without_secrets_and_shutdown_kills_what_ru
         running.result()
 
 
+def test_a_worker_outlasts_sigterm_and_one_killed_while_idle_fails_no_task():
+    with ProcessWorkers(1, time_limit=600) as workers:
+        pid = workers.submit(tasks.sleep, 0).result()
+        os.kill(pid, signal.SIGTERM)
+        assert workers.submit(tasks.sleep, 0.3).result() == pid
+        os.kill(pid, signal.SIGKILL)
+        wait_for(lambda: not psutil.pid_exists(pid))
+        assert workers.submit(tasks.sleep, 0).result() != pid
+
+
 def test_a_worker_ends_when_its_parent_is_killed(tmp_path):
     program = (
-        "import sys; from tests.monitor import tasks; from shiftmon.monitor.executors import ProcessWorkers; "
+        "import sys; from tests.monitor import tasks; from shiftmon.monitor.workers import ProcessWorkers; "
         "ProcessWorkers(1, 600).submit(tasks.sleep, 600, sys.argv[1]).result()"
     )
     with subprocess.Popen([sys.executable, "-c", program, tmp_path / "pid"]) as parent:
@@ -93,13 +103,13 @@ def test_on_dask_a_worker_killed_mid_check_leaves_the_history_of_a_local_run(sit
     killed = site.folder / "killed"
 
     def check_or_die(job):
-        outcome = check.check(job)
+        outcome = check_window(job)
         if not killed.exists():
             killed.touch()
             os.kill(os.getpid(), signal.SIGKILL)
         return outcome
 
-    monkeypatch.setattr("shiftmon.monitor.cycle.check", check_or_die)
+    monkeypatch.setattr("shiftmon.monitor.cycle.check_window", check_or_die)
     loopback = {
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",

@@ -16,11 +16,13 @@ from concurrent.futures import (
     ThreadPoolExecutor,
     wait,
 )
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from queue import Empty, LifoQueue
 from typing import Any
 
 import joblib
+import pebble
 from threadpoolctl import threadpool_limits
 
 from shiftmon.config.service import ServiceSettings
@@ -41,22 +43,22 @@ class Workers(Executor):
     """
 
     def __init__(self, size: int = 1, time_limit: float | None = None) -> None:
-        self._slots = ThreadPoolExecutor(size, thread_name_prefix="worker")
+        self._executor = ThreadPoolExecutor(size, thread_name_prefix="worker")
         self.size, self._time_limit = size, time_limit
         self._closed: Future[None] = Future()
 
     def submit(self, task: Callable[..., Any], /, *arguments: Any) -> Future[Any]:  # type: ignore[override]
         try:
-            return self._slots.submit(self._result, task, arguments)
+            return self._executor.submit(self._result, task, arguments)
         except RuntimeError:
             raise CancelledError from None
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         with suppress(InvalidStateError):
             self._closed.set_result(None)
-        self._slots.shutdown(wait=False, cancel_futures=cancel_futures)
+        self._executor.shutdown(wait=False, cancel_futures=cancel_futures)
         self._abandon_tasks()
-        self._slots.shutdown(wait)
+        self._executor.shutdown(wait)
 
     def _result(self, task: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         try:
@@ -96,72 +98,55 @@ def workers_for(settings: ServiceSettings) -> Workers:
 
 
 class ProcessWorkers(Workers):
-    """Each task has a process to itself, so killing one at the time limit spares the others.
+    """Each task has a Pebble pool of one process to itself.
 
-    Processes start when they are first needed, and are used again.
+    The processes of one pool share a pipe and its lock, so one that the system kills could block the others.
+    They start when they are first needed, and are used again.
     """
 
     def __init__(self, size: int, time_limit: float, threads: int = 1) -> None:
         super().__init__(size, time_limit)
         self._threads = threads
-        self._lock = threading.Lock()
-        self._idle: list[_Process] = []
-        self._busy: set[_Process] = set()
+        self._idle: LifoQueue[pebble.ProcessPool] = LifoQueue()
+        # Workers ignore SIGTERM, so Pebble need not wait for it to work before it kills one.
+        pebble.CONSTS.term_timeout = 0
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        super().shutdown(cancel_futures=cancel_futures)
+        with suppress(Empty):
+            while True:
+                _stop(self._idle.get_nowait())
+
+    def _pool(self) -> pebble.ProcessPool:
+        with suppress(Empty):
+            while not (pool := self._idle.get_nowait()).active:
+                _stop(pool)
+            return pool
+        # A fork would hang in LightGBM's thread pool.
+        spawn: Any = multiprocessing.get_context("spawn")
+        return pebble.ProcessPool(1, initializer=_initialize, initargs=[self._threads], context=spawn)
 
     def _call(self, task: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, Exception | None]:
-        process, outcome = self._take(), None
+        pool, outcome = self._pool(), None
         try:
-            process.pipe.send((task, arguments))
-            process.pipe.recv()  # It has started and imported the task, which the limit does not count.
-            if not process.pipe.poll(self._time_limit):
-                raise self._too_slow()
-            outcome = process.pipe.recv()
-        except (EOFError, ConnectionError):
+            future: Future[Any] = pool.schedule(_attempt, [task, arguments], timeout=self._time_limit)
+            wait([future, self._closed], return_when=FIRST_COMPLETED)
+            outcome = future.result(timeout=0)
+        except TimeoutError:
+            raise self._too_slow() from None
+        except (pebble.ProcessExpired, BrokenProcessPool):
             raise TaskError("its worker process died; it may have run out of memory") from None
         finally:
-            self._give_back(process, usable=outcome is not None)
+            if outcome is None:
+                _stop(pool)
+            else:
+                self._idle.put(pool)
         return outcome
 
-    def _take(self) -> "_Process":
-        with self._lock:
-            if self._closed.done():
-                raise CancelledError
-            while self._idle and not self._idle[-1].process.is_alive():
-                self._idle.pop().close()
-            process = self._idle.pop() if self._idle else _Process(self._threads)
-            self._busy.add(process)
-            return process
 
-    def _give_back(self, process: "_Process", usable: bool) -> None:
-        with self._lock:
-            self._busy.remove(process)
-            if usable and not self._closed.done():
-                self._idle.append(process)
-            else:
-                process.close()
-
-    def _abandon_tasks(self) -> None:
-        with self._lock:
-            for process in self._busy:
-                process.process.kill()
-            while self._idle:
-                self._idle.pop().close()
-
-
-class _Process:
-    def __init__(self, threads: int) -> None:
-        # A fork would hang in LightGBM's thread pool.
-        context = multiprocessing.get_context("spawn")
-        self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_work, args=(theirs, threads), name="shiftmon-worker")
-        self.process.start()
-        theirs.close()
-
-    def close(self) -> None:
-        self.process.kill()
-        self.process.join()
-        self.process.close()
-        self.pipe.close()
+def _stop(pool: pebble.ProcessPool) -> None:
+    pool.stop()
+    pool.join()
 
 
 class DaskWorkers(Workers):
@@ -207,7 +192,7 @@ def _attempt(task: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any,
         return "".join(traceback.format_tb(error.__traceback__)), plain
 
 
-def _work(pipe: Connection, threads: int) -> None:
+def _initialize(threads: int) -> None:
     # A terminal or systemd signals the whole group, and it is the parent that decides when to stop.
     for name in {"SIGINT", "SIGTERM", "SIGHUP"} & set(dir(signal)):
         signal.signal(getattr(signal, name), signal.SIG_IGN)
@@ -217,13 +202,6 @@ def _work(pipe: Connection, threads: int) -> None:
     # Threads that spin while they wait are ruinous on cores that something else uses too.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     threadpool_limits(threads)
-    try:
-        while True:
-            task, arguments = pipe.recv()
-            pipe.send(None)
-            pipe.send(_attempt(task, arguments))
-    except (EOFError, ConnectionError):
-        pass
 
 
 def _end_with_parent() -> None:

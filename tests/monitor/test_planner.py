@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from benchmarks.reliability.site import after, day
 from shiftmon.config import MonitorConfig
-from shiftmon.monitor import plan
-from shiftmon.monitor.ledger import Entry
+from shiftmon.ledger import RecordedWindow
+from shiftmon.monitor import planner
 from shiftmon.monitor.windows import Calendar, Window
 from shiftmon.sources.reader import WindowCounts
 
@@ -18,12 +18,12 @@ ARRIVALS = st.lists(
 
 def planned(counts, entries, today, min_rows):
     last_row = max((day(number + 0.5) for number, rows in counts.items() if rows), default=None)
-    pieces = plan.pieces(CALENDAR, day(0), entries, last_row, after(today))
-    tallies = [
+    candidates = planner.candidates(CALENDAR, day(0), entries, last_row, after(today))
+    found = [
         WindowCounts(sum(n for d, n in counts.items() if p.window.start <= day(d) < p.window.end))
-        for p in pieces
+        for p in candidates
     ]
-    return plan.slots(pieces, tallies, min_rows)
+    return planner.join_periods(candidates, found, min_rows)
 
 
 @given(ARRIVALS, st.sampled_from([0, 25]))
@@ -32,20 +32,20 @@ def test_whatever_arrives_or_vanishes_windows_tile_the_time_and_keep_their_start
     for step, arrived in enumerate(arrivals, start=1):
         counts |= arrived
         windows, waiting = planned(counts, entries, 9 * step, min_rows)
-        edges = [slot.window for slot in windows + waiting]
+        edges = [each.window for each in windows + waiting]
         assert (edges[0].start, edges[-1].end) == (day(0), day(9 * step + 1))
         assert all(first.end == second.start for first, second in pairwise(edges))
         assert {entry.window for entry in entries if entry.rows} <= set(edges)
         assert {entry.window.start for entry in entries} <= {edge.start for edge in edges}
-        assert sum(slot.tally.rows for slot in waiting) < max(min_rows, 1)
+        assert sum(each.counts.rows for each in waiting) < max(min_rows, 1)
         if not min_rows:
-            assert all(CALENDAR.containing(s.window.start) == s.window for s in windows if s.tally.rows)
-        entries = [Entry(slot.window, "", "", True, slot.tally.rows, 0) for slot in windows]
+            assert all(CALENDAR.containing(s.window.start) == s.window for s in windows if s.counts.rows)
+        entries = [RecordedWindow(each.window, "", "", True, each.counts.rows, 0) for each in windows]
 
 
 def test_the_usual_count_knows_the_weekend():
     def rows_in(window):
         return None if window.start < day(0) else 100 if window.start.weekday() >= 5 else 1000
 
-    usual = [plan.usual_rows(CALENDAR, Window(day(n), day(n + 1)), rows_in) for n in (0, 14, 15, 16, 17)]
+    usual = [CALENDAR.usual_rows(Window(day(n), day(n + 1)), rows_in) for n in (0, 14, 15, 16, 17)]
     assert usual == [None, 1000, 100, 100, 1000]

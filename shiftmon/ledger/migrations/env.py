@@ -1,0 +1,6 @@
+"""Alembic runs this file. The ledger passes its connection, inside a transaction of its own."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], transactional_ddl=True)
+context.run_migrations()
