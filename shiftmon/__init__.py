@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from shiftmon import ratios
     from shiftmon.adapting import adapt
-    from shiftmon.baseline import Baseline, compare
+    from shiftmon.baseline import Baseline
+    from shiftmon.comparing import compare
     from shiftmon.errors import ConfigError, DataError, ShiftmonError
     from shiftmon.result import Estimate, Result
 
@@ -30,7 +31,7 @@ _HOMES = {
     "Result": "result",
     "ShiftmonError": "errors",
     "adapt": "adapting",
-    "compare": "baseline",
+    "compare": "comparing",
 }
 
 

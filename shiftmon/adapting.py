@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -10,17 +11,19 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from shiftmon.adaptation.automatic import Representation, Sides
+from shiftmon.adaptation.automatic import Representation, RepresentationSearch
 from shiftmon.adaptation.weights import check_target, ess, flattening_exponent, normalised
-from shiftmon.baseline import Baseline, Measurement
+from shiftmon.baseline import Baseline, ColumnName, ColumnNames, Measurement, TableLike, checks_keywords
 from shiftmon.columns.sampling import Sampling
 from shiftmon.errors import ConfigError, DataError
 from shiftmon.estimates import Estimate
+from shiftmon.explain.shifts import features_of
 from shiftmon.result import Result
 from shiftmon.schema.limits import FEWEST_ROWS
+from shiftmon.schema.options import Method, Options, Task
 from shiftmon.shift.sample import Array, Sample
 
-Status = Literal["ok", "no_shift", "concept_shift", "no_overlap"]
+WeightsStatus = Literal["ok", "no_shift", "concept_shift", "no_overlap"]
 
 TARGET_ESS = 0.5
 _FORMULA = re.compile(r"^(?=[=@\t\r]|[+-](?![\d.]+$))")
@@ -39,7 +42,7 @@ class Weights:
     """Of `values`, as a fraction of the rows. None where the two sides do not overlap."""
     features: list[Any]
     """The columns that the weights rest on; where they were selected, the most useful comes first."""
-    status: Status
+    status: WeightsStatus
     message: str
     representation: Representation
     exponent: float
@@ -75,23 +78,59 @@ def _as_text(value: Any) -> Any:
     return _FORMULA.sub("'", value) if isinstance(value, str) else value
 
 
+@checks_keywords
 def adapt(
-    baseline: Any,
-    window: Any,
+    baseline: TableLike,
+    window: TableLike,
     *,
     representation: Representation | None = None,
     target_ess: float = TARGET_ESS,
-    **options: Any,
+    label: ColumnName | None = None,
+    score: ColumnNames | None = None,
+    time: ColumnName | None = None,
+    id: ColumnName | None = None,
+    group: ColumnName | None = None,
+    features: ColumnNames | None = None,
+    exclude: ColumnNames | None = None,
+    categorical: ColumnNames | None = None,
+    task: Task | None = None,
+    positive: str | float | None = None,
+    threshold: float | None = None,
+    alpha: float | None = None,
+    min_covariate: float | None = None,
+    min_concept: float | None = None,
+    top_k: int | Iterable[int] | None = None,
+    method: Method | None = None,
+    splits: int | None = None,
+    seed: int | None = None,
+    timezone: str | None = None,
+    time_format: str | None = None,
+    decimal: str | None = None,
+    thousands: str | None = None,
+    missing: str | float | Iterable[str | float] | None = None,
 ) -> Weights:
     """Weights that make a model trained on `baseline` do better on rows like those of `window`.
 
-    Takes the tables and options of `compare`. The window needs no labels. Warns where weights will not help.
-    `representation` is chosen from the data unless it is given. The weights are flattened until their
-    effective sample size is at least `target_ess`.
+    Parameters:
+        baseline, window: pandas, Polars or Arrow tables of at least 50 rows. The window needs no labels.
+        representation: What the weights rest on: the "selected" features that predict the label, its
+            "prediction", or "all" features. By default it is chosen from the data.
+        target_ess: The weights are flattened until their effective sample size is at least this fraction.
+            The others are those of `compare`.
+
+    Warns:
+        WeightsWarning: There is concept shift, or no overlap, so weights will not help.
+
+    Examples:
+        >>> import numpy as np, pandas as pd, shiftmon
+        >>> debt, age, luck = np.random.default_rng(0).normal(size=(3, 4000))
+        >>> loans = pd.DataFrame({"debt": debt, "age": age, "bad": debt + luck > 1})
+        >>> weights = shiftmon.adapt(loans[:2000], loans[2000:][["debt", "age"]] + 0.5, label="bad")
+        >>> weights.status, weights.features, weights.values.shape
+        ('ok', ['debt'], (2000,))
     """
-    weights = weigh(
-        Baseline(baseline, **options), window, representation=representation, target_ess=target_ess
-    )
+    prepared = Baseline(baseline, **dict(Options.among(locals())))
+    weights = weigh(prepared, window, representation=representation, target_ess=target_ess)
     if weights.status in ("concept_shift", "no_overlap"):
         warnings.warn(weights.message, WeightsWarning, stacklevel=2)
     # So that `frame[weights.features]` works where pandas columns are not named by text.
@@ -101,17 +140,25 @@ def adapt(
 
 def weigh(
     baseline: Baseline,
-    window: Any,
+    window: TableLike,
     result: Measurement | Result | None = None,
     *,
     sampling: Sampling | None = None,
     representation: Representation | None = None,
     target_ess: float = TARGET_ESS,
 ) -> Weights:
-    """`adapt` for a prepared baseline. `result` saves comparing the window again.
+    """`adapt` for a prepared baseline. It does not warn, so read the `status` of the weights.
 
-    `sampling` describes the whole, where `window` is a sample of it. Where the baseline is a sample, each
-    weight also counts the rows that its row stands for.
+    Where the baseline is a sample, each weight also counts the rows that its row stands for.
+
+    Parameters:
+        result: What `baseline.measure` or `baseline.compare` gave for this window, to save doing it again.
+        sampling: Describes the whole, where `window` is a sample of it. The others are those of `adapt`.
+
+    Examples:
+        >>> rows = pd.DataFrame({"size": np.random.default_rng(0).normal(size=2000)})
+        >>> weigh(Baseline(rows[:1000]), rows[1000:]).message
+        'No shift was found in the features, so all weights are 1. Concept shift could not be checked.'
     """
     _check(baseline, representation, target_ess)
     result = result or baseline.measure(window, sampling=sampling)
@@ -148,11 +195,8 @@ def _is_real(shift: Estimate, baseline: Baseline) -> bool:
 def _estimated(
     even: Weights, baseline: Baseline, sample: Sample, wanted: Representation | None, target_ess: float
 ) -> Weights:
-    encoder = baseline.encoder
-    choice = Sides(baseline.reference, sample, encoder.levels, encoder.classes, baseline.options.seed).choose(
-        wanted
-    )
-    features = [baseline.features[j] for j in choice.features]
+    choice = RepresentationSearch(baseline.models.shift, sample).choose(wanted)
+    features = list(features_of(baseline.encoder, choice.features))
     weights = replace(even, features=features, representation=choice.representation)
     if choice.shift.ess.status == "no_overlap":
         return replace(weights, status="no_overlap", ess=None)
@@ -165,7 +209,7 @@ def _estimated(
 
 def _by_row(baseline: Baseline, ratio: Array) -> Array:
     """In the table's order, and times the rows that each row of a sampled baseline stands for."""
-    values, stands_for = np.empty(len(ratio)), baseline.reference.sample.weight
+    values, stands_for = np.empty(len(ratio)), baseline.models.shift.sample.weight
     values[baseline.order] = normalised(ratio if stands_for is None else ratio * stands_for)
     return values
 

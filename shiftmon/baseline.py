@@ -1,88 +1,172 @@
-"""`Baseline` and `compare`: from two tables to a Result."""
+"""`Baseline`: prepared once from a table, and compared with many windows."""
 
 import io
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
+from functools import wraps
+from inspect import signature
 from os import PathLike
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import IO, Any, Literal, get_args
+from typing import IO, Any, Literal, ParamSpec, Protocol, TypeAlias, TypeVar, get_args
 
 import numpy as np
-from pydantic import TypeAdapter
+import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from shiftmon import storage
-from shiftmon.columns.encoder import Encoder
+from shiftmon.columns.encoder import Encoded, Encoder
 from shiftmon.columns.numeric import NumberColumn
 from shiftmon.columns.sampling import Sampling
 from shiftmon.columns.table import Table
 from shiftmon.errors import ConfigError, DataError
-from shiftmon.explain.columns import columns
-from shiftmon.explain.deployed import Deployed
 from shiftmon.explain.drivers import drivers, label_rate
 from shiftmon.explain.measurement import Measurement, unmeasured
-from shiftmon.result import Note, Result, Rows, Target, TopFeatures
-from shiftmon.schema.options import Options
-from shiftmon.shift import BaselineFit, Decomposition, Sample, Thresholds, difference
+from shiftmon.explain.performance import BaselinePerformance, fit_performance
+from shiftmon.explain.shifts import fit_top_features, on_columns, on_top_features, shifts
+from shiftmon.result import Note, Result, Rows, Target
+from shiftmon.schema.levels import level_key
+from shiftmon.schema.names import suggestion
+from shiftmon.schema.options import Method, Options, Task
+from shiftmon.shift import Comparison, fit_baseline
 from shiftmon.shift.sample import Array
 
-__all__ = ["Baseline", "Labels", "Measurement", "compare", "unmeasured"]
+__all__ = ["Baseline", "Labels", "Measurement", "unmeasured"]
 
+
+class ArrowStream(Protocol):
+    """A Polars or Arrow table, or any other that Arrow can read."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+TableLike: TypeAlias = pd.DataFrame | ArrowStream
+ColumnName = str | int
+ColumnNames = ColumnName | Iterable[ColumnName]
 Labels = Literal["complete", "incomplete", "immature"]
+
+_Arguments = ParamSpec("_Arguments")
+_Returned = TypeVar("_Returned")
 
 # More threads gain little on these matrices, stall on a busy machine, and change a result's last digits.
 _on_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
-def compare(baseline: Any, window: Any, **options: Any) -> Result:
-    """How `window` differs from `baseline`. Each is a pandas, Polars or Arrow table.
+def checks_keywords(function: Callable[_Arguments, _Returned]) -> Callable[_Arguments, _Returned]:
+    """An unknown keyword raises ConfigError, with the name that was probably meant."""
+    known = [name for name in signature(function).parameters if name != "self"]
 
-    The usual options are `label`, `score`, `time`, `id` and `group`. docs/library.md lists them all.
-    """
-    return Baseline(baseline, **options).compare(window)
+    @wraps(function)
+    def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Returned:
+        if faults := [
+            f"{name}: unknown key; {suggestion(name, known)}" for name in kwargs if name not in known
+        ]:
+            raise ConfigError("\n".join(faults))
+        return function(*args, **kwargs)
+
+    return checked
 
 
 class Baseline:
-    """A baseline that is prepared once and compared with many windows. It takes the options of `compare`."""
+    """A baseline that is prepared once, and compared with many windows.
 
-    @_on_one_thread
-    def __init__(self, frame: Any, *, sampling: Sampling | None = None, **options: Any) -> None:
-        self.encoder, encoded = Encoder.fit(frame, Options.of(**options), sampling)
-        self.order = encoded.order
-        """Row i of `reference.sample` is row order[i] of the frame."""
-        self.ids = _ids(frame, self.options.id)
-        """The frame's `id` column, in the frame's order."""
-        self.reference = self._fit(encoded.sample, slice(None))
-        self._deployed = Deployed.fit(self.encoder, encoded, self.reference)
-        self._tops = [self._fit(encoded.sample, top) for top in self._top_features()]
+    Parameters:
+        frame: A pandas, Polars or Arrow table.
+        sampling: Describes the whole, where `frame` is a sample of it. The others are those of
+            `shiftmon.compare`.
+
+    Attributes:
+        options, features, target, rows: As they were understood from the table.
+        order: Row i of the encoded rows is row order[i] of the table.
+        ids: The table's `id` column, in the table's order.
+
+    Examples:
+        >>> import numpy as np, pandas as pd, shiftmon
+        >>> debt, luck = np.random.default_rng(0).normal(size=(2, 4000))
+        >>> loans = pd.DataFrame({"debt": debt, "bad": debt + luck > 1})
+        >>> baseline = shiftmon.Baseline(loans[:2000], label="bad")
+        >>> baseline.compare(loans[2000:]).verdict
+        'stable'
+        >>> baseline.compare(loans[2000:].assign(bad=(debt + luck > 0)[2000:])).verdict
+        'concept_shift'
+        >>> shiftmon.Baseline.from_bytes(baseline.to_bytes())
+        Baseline(rows=2000, features=1, label='bad')
+    """
+
+    @checks_keywords
+    def __init__(
+        self,
+        frame: TableLike,
+        *,
+        label: ColumnName | None = None,
+        score: ColumnNames | None = None,
+        time: ColumnName | None = None,
+        id: ColumnName | None = None,
+        group: ColumnName | None = None,
+        features: ColumnNames | None = None,
+        exclude: ColumnNames | None = None,
+        categorical: ColumnNames | None = None,
+        task: Task | None = None,
+        positive: str | float | None = None,
+        threshold: float | None = None,
+        alpha: float | None = None,
+        min_covariate: float | None = None,
+        min_concept: float | None = None,
+        top_k: int | Iterable[int] | None = None,
+        method: Method | None = None,
+        splits: int | None = None,
+        seed: int | None = None,
+        timezone: str | None = None,
+        time_format: str | None = None,
+        decimal: str | None = None,
+        thousands: str | None = None,
+        missing: str | float | Iterable[str | float] | None = None,
+        sampling: Sampling | None = None,
+    ) -> None:
+        encoder, encoded = Encoder.fit(frame, Options.among(locals()), sampling)
+        self._prepare(encoder, encoded, _ids(frame, encoder.options.id), None)
 
     def compare(
         self,
-        window: Any,
+        window: TableLike,
         *,
         sampling: Sampling | None = None,
         usual_rows: float | None = None,
         labels: Labels = "complete",
     ) -> Result:
-        """How `window` differs from this baseline.
+        """Measure how a window differs from this baseline.
 
-        `sampling` describes the whole, where `window` is a sample of it. `usual_rows` is how many rows a
-        window normally has. `labels` is "incomplete" where missing labels may still arrive, which makes the
-        result provisional, and "immature" where those that are in must not be used yet.
+        Parameters:
+            window: A table with the baseline's features. It may lack some or all labels.
+            sampling: Describes the whole, where `window` is a sample of it.
+            usual_rows: How many rows a window normally has. Under half or over twice that is a fault.
+            labels: "incomplete" where missing labels may still arrive, which makes the result provisional,
+                and "immature" where those that are in must not be used yet.
+
+        Examples:
+            >>> rows = pd.DataFrame({"size": np.random.default_rng(0).normal(size=1200)})
+            >>> Baseline(rows[:1000]).compare(rows[1000:], usual_rows=1000).notes[0].message
+            'The window has 200 rows, where 1,000 are usual.'
         """
         return self.measure(window, sampling=sampling, usual_rows=usual_rows, labels=labels).result()
 
     @_on_one_thread
     def measure(
         self,
-        window: Any,
+        window: TableLike,
         *,
         sampling: Sampling | None = None,
         usual_rows: float | None = None,
         labels: Labels = "complete",
     ) -> Measurement:
-        """`compare`, stopping short of the Result, for a caller that has notes of its own to add."""
+        """`compare`, stopping short of the Result, for a caller that has notes of its own to add.
+
+        Examples:
+            >>> rows = pd.DataFrame({"size": np.random.default_rng(0).normal(size=2000)})
+            >>> found = Baseline(rows[:1000]).measure(rows[1000:])
+            >>> found.result([Note("late", None, "The rows came late.", fault=True)]).advice[0].action
+            'fix_pipeline'
+        """
         if labels not in get_args(Labels):
             raise ConfigError(f"`labels` must be one of {', '.join(get_args(Labels))}, not {labels!r}.")
         encoded = self.encoder.encode(window, sampling)
@@ -94,18 +178,20 @@ class Baseline:
             encoded = replace(encoded, sample=sample)
         provisional = labels == "incomplete" and sample.y is not None and labelled < encoded.rows
 
-        found = self._decompose(self.reference, sample, self.encoder.levels)
-        deployed = self._deployed
+        encoder, models, performance = self.encoder, self.models, self._performance
+        top_features = on_top_features(encoder, models.shift, models.top_features, sample)
+        comparison = Comparison(models.shift, sample)
+        found = shifts(comparison, self.options)
         return Measurement(
             rows=rows,
             shift=found,
             target=self.target,
-            drivers=drivers(found, self.encoder),
-            performance=deployed.metrics(self.reference, encoded, found, provisional) if deployed else {},
+            drivers=drivers(found, encoder),
+            performance=performance.compare(encoded, comparison, found, provisional) if performance else {},
             provisional=provisional,
-            label_rate=label_rate(self.encoder.label_kind, self.reference, sample, found),
-            top_features=tuple(self._on_top_features(sample)),
-            columns=columns(self.encoder, self.reference, encoded),
+            label_rate=label_rate(comparison, found),
+            top_features=top_features,
+            columns=on_columns(encoder, comparison, encoded),
             notes=(*encoded.notes, *self.notes),
             usual_rows=usual_rows,
         )
@@ -129,9 +215,7 @@ class Baseline:
     @property
     def notes(self) -> tuple[Note, ...]:
         """About the baseline itself. Every result repeats them."""
-        notes = list(self.encoder.notes)
-        if self._deployed and self.target:
-            notes += self._deployed.notes(self.options.score[0], self.target.positive)
+        notes = [*self.encoder.notes, *(self._performance.notes() if self._performance else ())]
         if len(self.order) < self.rows:
             message = (
                 f"The statistics use a sample of {len(self.order):,} of the baseline's {self.rows:,} rows."
@@ -150,11 +234,17 @@ class Baseline:
         return tuple(column.name for column in self.encoder.columns if column.levels)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write one file, whole or not at all. It holds rows, so only its owner may read it."""
+        """Write one file, whole or not at all. It holds rows, so only its owner may read it.
+
+        Examples:
+            >>> Baseline(pd.DataFrame({"size": [1.5, 2.5] * 50})).save("sizes.baseline")
+            >>> Baseline.load("sizes.baseline").features
+            ('size',)
+        """
         path = Path(path)
         with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
             try:
-                self._write(file)
+                storage.write(file, self._saved)
                 file.close()
                 Path(file.name).replace(path)
             finally:
@@ -162,6 +252,7 @@ class Baseline:
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Baseline":
+        """Read what `save` wrote. A file of an earlier release may be fitted again, from its rows."""
         try:
             with Path(path).open("rb") as file:
                 return cls._read(file, str(path))
@@ -170,85 +261,42 @@ class Baseline:
 
     def to_bytes(self) -> bytes:
         """What `save` would write."""
-        self._write(buffer := io.BytesIO())
+        storage.write(buffer := io.BytesIO(), self._saved)
         return buffer.getvalue()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Baseline":
+        """`load`, from what `to_bytes` gave."""
         return cls._read(io.BytesIO(data), "The data")
 
     def __repr__(self) -> str:
         return f"Baseline(rows={self.rows}, features={len(self.features)}, label={self.options.label!r})"
 
-    def _fit(self, sample: Sample, features: Array | slice) -> BaselineFit:
-        levels, classes = self.encoder.levels[features], self.encoder.classes
-        return BaselineFit.fit(
-            replace(sample, x=sample.x[features]), levels=levels, classes=classes, seed=self.options.seed
+    @_on_one_thread
+    def _prepare(
+        self, encoder: Encoder, rows: Encoded, ids: Array | None, models: storage.Models | None
+    ) -> None:
+        if models is None:
+            fit = fit_baseline(rows.sample, encoder.levels, encoder.label_kind, encoder.options.seed)
+            models = storage.Models(fit, fit_top_features(encoder, fit), fit_performance(encoder, rows, fit))
+        self.encoder, self.models, self.order, self.ids = encoder, models, rows.order, ids
+        self._saved = storage.SavedBaseline(encoder, rows, ids, models)
+        self._performance = (
+            BaselinePerformance(encoder, rows, models.performance) if models.performance else None
         )
-
-    def _decompose(self, reference: BaselineFit, window: Sample, levels: Array) -> Decomposition:
-        options = self.options
-        thresholds = Thresholds(options.alpha, options.min_covariate, options.min_concept)
-        found = reference.decompose(window, thresholds)
-        if options.method == "residual":
-            return found
-        theirs = difference(
-            reference.sample,
-            window,
-            levels=levels,
-            classes=self.encoder.classes,
-            seed=options.seed,
-            splits=options.splits,
-            thresholds=thresholds,
-        )
-        return replace(theirs, expected=found.expected, weights=found.weights)
-
-    def _top_features(self) -> list[Array]:
-        """For each k of `top_k`, the positions of the k features that matter most for the label."""
-        if self.encoder.label is None or not self.reference.importance.any():
-            return []
-        ranked = np.argsort(-self.reference.importance, kind="stable")
-        return [ranked[:k] for k in sorted({min(k, len(ranked)) for k in self.options.top_k})]
-
-    def _on_top_features(self, window: Sample) -> list[TopFeatures]:
-        tops = []
-        for top, reference in zip(self._top_features(), self._tops, strict=True):
-            found = self._decompose(reference, replace(window, x=window.x[top]), self.encoder.levels[top])
-            names = tuple(self.encoder.columns[j].name for j in top)
-            tops.append(TopFeatures(names, found.total, found.covariate, found.concept))
-        return tops
-
-    def _write(self, file: IO[bytes]) -> None:
-        folders = {f"reference{i}": r.state() for i, r in enumerate([self.reference, *self._tops])}
-        folders["rows"] = {"order": self.order} | ({} if self.ids is None else {"ids": self.ids})
-        if self._deployed is not None:
-            folders["deployed"] = self._deployed.state()
-        storage.write(file, _adapter().dump_json(self.encoder), folders)
 
     @classmethod
     def _read(cls, file: IO[bytes], name: str) -> "Baseline":
-        description, folders = storage.read(file, name)
         baseline = cls.__new__(cls)
-        try:
-            rows, deployed = folders.pop("rows"), folders.pop("deployed", None)
-            baseline.order, baseline.ids = rows["order"], rows.get("ids")
-            baseline.encoder = _adapter().validate_json(description)
-            baseline._deployed = None if deployed is None else Deployed.restore(deployed)
-            references = [BaselineFit.restore(folders[f"reference{i}"]) for i in range(len(folders))]
-            baseline.reference, *baseline._tops = references
-        except (KeyError, TypeError, ValueError):
-            raise storage.damaged(name) from None
+        baseline._prepare(*storage.read(file, name))
         return baseline
 
 
-@cache
-def _adapter() -> TypeAdapter[Encoder]:
-    # The names of the encoder's fields, and of the fields within them, are part of the saved format.
-    return TypeAdapter(Encoder)
-
-
-def _ids(frame: Any, name: str | None) -> Array | None:
+def _ids(frame: TableLike, name: str | None) -> Array | None:
+    """Plain numbers as they are, and all others as text, which an archive can hold without pickle."""
     if name is None or (values := Table(frame, "baseline")[name]).isna().all():
         return None
-    plain = isinstance(values.dtype, np.dtype) and values.dtype.kind != "O"
-    return values.to_numpy(copy=True) if plain else values.astype("str").fillna("").to_numpy(dtype=str)
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind != "O":
+        return values.to_numpy(copy=True)
+    present = values.astype(object).where(values.notna(), "")
+    return np.array([(level_key(v) or "") if isinstance(v, bytes) else str(v) for v in present])

@@ -170,15 +170,38 @@ class Result:
     columns: tuple[ColumnShift, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON types."""
+        """As plain JSON types.
+
+        Examples:
+            >>> import pandas as pd, shiftmon
+            >>> rows = pd.DataFrame({"size": [1.5, 2.5] * 100})
+            >>> shiftmon.compare(rows, rows).to_dict()["rows"]["window"]
+            200
+        """
         return _adapter().dump_python(self, mode="json")
 
     @staticmethod
     def from_dict(data: dict[str, Any]) -> "Result":
+        """The inverse of `to_dict`.
+
+        Examples:
+            >>> import pandas as pd, shiftmon
+            >>> rows = pd.DataFrame({"size": [1.5, 2.5] * 100})
+            >>> result = shiftmon.compare(rows, rows)
+            >>> Result.from_dict(result.to_dict()) == result
+            True
+        """
         return _adapter().validate_python(data)
 
     def to_html(self, path: str | PathLike[str] | None = None) -> str:
-        """Return the self-contained report, and write it to `path` if one is given."""
+        """Return the self-contained report, and write it to `path` if one is given.
+
+        Examples:
+            >>> import pandas as pd, shiftmon
+            >>> rows = pd.DataFrame({"size": [1.5, 2.5] * 100})
+            >>> shiftmon.compare(rows, rows).to_html("report.html").rstrip().endswith("</html>")
+            True
+        """
         from shiftmon.outputs.report import window_page
 
         page = window_page(self)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import shiftmon
 from shiftmon import Baseline, ConfigError, DataError
+from shiftmon.adapting import weigh
 from shiftmon.columns.sampling import ColumnCounts, Sampling
 from tests.columns.loan_book import check, loans, noted, view
 
@@ -202,10 +203,49 @@ def test_a_saved_baseline_gives_the_same_result(options, tmp_path):
     baseline = Baseline(frame, **options)
     baseline.save(tmp_path / "saved")
     assert [(file.name, file.stat().st_mode & 0o777) for file in tmp_path.iterdir()] == [("saved", 0o600)]
-    for restored in (Baseline.load(tmp_path / "saved"), Baseline.from_bytes(baseline.to_bytes())):
+    outdated = rewritten(baseline.to_bytes(), **{"models/version": 0, "models/structure": 0})
+    for restored in (
+        Baseline.load(tmp_path / "saved"),
+        *map(Baseline.from_bytes, (baseline.to_bytes(), outdated)),
+    ):
         assert restored.compare(window) == baseline.compare(window)
         np.testing.assert_array_equal(restored.ids, baseline.ids)
         np.testing.assert_array_equal(restored.order, baseline.order)
+
+
+@pytest.mark.parametrize(
+    ("ids", "kept"),
+    [
+        (pd.array([2**60 + 1, None], "Int64"), [str(2**60 + 1), ""]),
+        (["007", None], ["007", ""]),
+        ([b"a1", b"\xff\x00"], ["a1", "ff00"]),
+    ],
+)
+def test_ids_are_saved_as_text(ids, kept):
+    baseline = Baseline(BASELINE[:2].assign(ref=ids), id="ref")
+    assert Baseline.from_bytes(baseline.to_bytes()).ids.tolist() == kept
+
+
+def test_a_vector_is_one_feature():
+    def rows(seed, move=0.0, slope=1.0):
+        x = np.random.default_rng(seed).normal(size=(3000, 7)) + move * (np.arange(7) < 4)
+        y = slope * x[:, :4].sum(axis=1) + 0.7 * x[:, 4] + x[:, 6] > 0
+        return pd.DataFrame({"age": x[:, 5], "embedding": list(x[:, :4]), "size": x[:, 4], "y": y})
+
+    baseline = Baseline(rows(0), label="y", top_k=[1, 2, 9])
+    result = baseline.compare(rows(1, move=0.3, slope=0.4))
+    for parts, shift in (
+        (result.drivers.covariate, result.covariate),
+        (result.drivers.concept, result.concept),
+    ):
+        assert [part.feature for part in parts].count("embedding") == 1 and parts[0].feature == "embedding"
+        assert sum(part.nats for part in parts) == pytest.approx(shift.value, rel=1e-4)
+    ranked = ("embedding", "size", "age")
+    assert [top.features for top in result.top_features] == [ranked[:1], ranked[:2], ranked]
+    assert result.top_features[0].covariate.value == pytest.approx(4 * 0.3**2 / 2, abs=0.04)
+    assert [column.column for column in result.columns if column.role == "feature"].count("embedding") == 1
+    weights = weigh(baseline, rows(1, move=0.3))
+    assert weights.features.count("embedding") == 1 and set(weights.features) <= set(ranked)
 
 
 def rewritten(data, **changes):
@@ -221,7 +261,11 @@ def rewritten(data, **changes):
         (lambda data: pickle.dumps({}), "not a saved baseline"),
         (lambda data: rewritten(data, description=np.array([{}], object)), "not a saved baseline"),
         (lambda data: rewritten(data, description=np.frombuffer(b"{}", "u1")), "damaged"),
-        (lambda data: rewritten(data, format=2), "has format 2"),
+        (lambda data: rewritten(data, format=3), "has format 3"),
+        (
+            lambda data: rewritten(data, **{"models/structure": np.frombuffer(b'{"tag":"os"}', "u1")}),
+            "damaged",
+        ),
     ],
 )
 def test_a_file_that_is_no_baseline_is_refused(baseline, spoil, message):

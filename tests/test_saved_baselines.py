@@ -1,5 +1,6 @@
 """Files that earlier releases wrote must keep opening. Never write them again: add files for a new format."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -29,3 +30,19 @@ def test_a_baseline_of_format_1_opens_and_measures(task):
     calm, shocked = (baseline.compare(table(task, 1, move)) for move in (0, 2))
     assert (calm.verdict, shocked.verdict) == ("stable", "concept_shift")
     assert calm.performance["mae" if task == "continuous" else "accuracy"].estimated > 0
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "continuous"])
+def test_format_1_gives_the_figures_that_its_release_fits_to_its_rows(task):
+    folder = Path(__file__).with_name("saved")
+    opened = shiftmon.Baseline.load(folder / f"format_1_{task}.npz")
+    expected = json.loads((folder / "format_1_figures.json").read_text())[task]
+    for baseline in (opened, shiftmon.Baseline.from_bytes(opened.to_bytes())):
+        assert figures(baseline.compare(table(task, 1, 2))) == pytest.approx(expected, rel=1e-3, abs=1e-6)
+
+
+def figures(result):
+    found = {name: getattr(result, name).value for name in ("covariate", "concept", "label", "ess")}
+    for name, metric in result.performance.items():
+        found |= {f"{name} {part}": getattr(metric, part) for part in ("baseline", "estimated", "realized")}
+    return {name: value for name, value in found.items() if value is not None}

@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from shiftmon.ratios.arrays import Array
-from shiftmon.shift.ess import ess_fraction
+from shiftmon.shift.density_ratio import ess_fraction
 
 LABELS = {
     "abalone": "Class_Rings",

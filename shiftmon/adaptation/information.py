@@ -12,7 +12,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from shiftmon.adaptation.supervised import Labelled, Task, labelled
+from shiftmon.adaptation.supervised import Labelled, LearningTask, labelled
 from shiftmon.ratios.arrays import Array, Scaler, count
 from shiftmon.ratios.base import Seed
 
@@ -37,10 +37,21 @@ class InformationSelector(SelectorMixin, BaseEstimator):
     Attributes:
         selected_: Positions of the features, in the order chosen.
         information_: Nats after each was added.
+
+    Examples:
+        >>> import numpy as np
+        >>> x = np.random.default_rng(0).normal(size=(300, 3))
+        >>> InformationSelector(max_features=1, random_state=0).fit(x, x[:, 2] > 0).get_support().tolist()
+        [False, False, True]
     """
 
     def __init__(
-        self, *, max_features: int = 15, min_gain: float = 0.01, task: Task = None, random_state: Seed = None
+        self,
+        *,
+        max_features: int = 15,
+        min_gain: float = 0.01,
+        task: LearningTask = None,
+        random_state: Seed = None,
     ) -> None:
         self.max_features = max_features
         self.min_gain = min_gain
@@ -52,7 +63,7 @@ class InformationSelector(SelectorMixin, BaseEstimator):
         rows = labelled(self, x, y, self.task)
         rows = rows.take(rng.permutation(len(rows.y))[:_MOST_ROWS])
         rows = rows._replace(x=Scaler.fit(rows.x)(rows.x))
-        joint, marginal = (_by_class if rows.classes else _with_label)(rows, rng.randint(2**31 - 1))
+        joint, marginal = (_by_class if rows.kind.discrete else _with_label)(rows, rng.randint(2**31 - 1))
         entropy = -logsumexp(joint.log_density, axis=0).mean()
         chosen: list[int] = []
         information: list[float] = []

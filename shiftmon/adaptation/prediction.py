@@ -9,9 +9,10 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone, is_classifier
 from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted
 
-from shiftmon.adaptation.supervised import Task, labelled, row_keys
+from shiftmon.adaptation.supervised import LearningTask, labelled, row_keys
 from shiftmon.ratios.arrays import Array, as_matrix
 from shiftmon.ratios.base import Seed
+from shiftmon.schema.labels import LabelKind
 
 _FOLDS = 3
 
@@ -28,9 +29,15 @@ class Prediction(TransformerMixin, BaseEstimator):
     Parameters:
         model: Any scikit-learn regressor or probabilistic classifier. None is LightGBM.
         task: "classification", "regression", or None to tell from the model or from y.
+
+    Examples:
+        >>> import numpy as np
+        >>> x = np.random.default_rng(0).normal(size=(300, 3))
+        >>> Prediction(random_state=0).fit_transform(x, x[:, 2]).shape
+        (300, 1)
     """
 
-    def __init__(self, model: Any = None, *, task: Task = None, random_state: Seed = None) -> None:
+    def __init__(self, model: Any = None, *, task: LearningTask = None, random_state: Seed = None) -> None:
         self.model = model
         self.task = task
         self.random_state = random_state
@@ -44,8 +51,8 @@ class Prediction(TransformerMixin, BaseEstimator):
         if self.model is not None:
             task = "classification" if is_classifier(self.model) else "regression"
         rows = labelled(self, x, y, task)
-        self.n_classes_ = rows.classes
-        model = _lightgbm(rows.classes) if self.model is None else self.model
+        self.label_kind_ = rows.kind
+        model = _lightgbm(rows.kind) if self.model is None else self.model
         splits = list(KFold(_FOLDS, shuffle=True, random_state=self.random_state).split(rows.x))
         self.models_ = [clone(model).fit(rows.x[train], rows.y[train]) for train, _ in splits]
         return self._predict(rows.x, [held for _, held in splits])
@@ -58,9 +65,9 @@ class Prediction(TransformerMixin, BaseEstimator):
         return self._predict(matrix, [np.flatnonzero(fold == k) for k in range(_FOLDS)])
 
     def _predict(self, x: Array, shares: list[Array]) -> Array:
-        found = np.zeros((len(x), self.n_classes_ or 1))
+        found = np.zeros((len(x), self.label_kind_.classes or 1))
         for model, rows in zip(self.models_, shares, strict=True):
-            if len(rows) and self.n_classes_:
+            if len(rows) and self.label_kind_.discrete:
                 found[np.ix_(rows, model.classes_)] = model.predict_proba(x[rows])
             elif len(rows):
                 found[rows, 0] = model.predict(x[rows])
@@ -72,8 +79,8 @@ def as_features(expected: Array) -> Array:
     return expected if expected.shape[1] == 1 else logit(np.clip(expected[:, 1:], 1e-4, 1 - 1e-4))
 
 
-def _lightgbm(classes: int) -> Any:
+def _lightgbm(kind: LabelKind) -> Any:
     from lightgbm import LGBMClassifier, LGBMRegressor
 
-    kind = LGBMClassifier if classes else LGBMRegressor
-    return kind(num_leaves=15, deterministic=True, force_col_wise=True, verbose=-1)
+    model = LGBMClassifier if kind.discrete else LGBMRegressor
+    return model(num_leaves=15, deterministic=True, force_col_wise=True, verbose=-1)

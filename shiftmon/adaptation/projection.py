@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from shiftmon.adaptation.supervised import Labelled, Task, labelled
+from shiftmon.adaptation.supervised import Labelled, LearningTask, labelled
 from shiftmon.ratios.arrays import Array, Scaler, as_matrix, candidates, count
 from shiftmon.ratios.base import Seed
 from shiftmon.ratios.kernels import Nystroem, gaussian, mean_distance
@@ -44,6 +44,12 @@ class Projection(TransformerMixin, BaseEstimator):
         components_: Wᵀ, directions × standardised features.
         trace_: The trace that was reached.
         converged_: Whether the last search converged.
+
+    Examples:
+        >>> import numpy as np
+        >>> x = np.random.default_rng(0).normal(size=(300, 3))
+        >>> np.abs(Projection(1, random_state=0).fit(x, x[:, 2]).components_).round(1).tolist()
+        [[0.0, 0.0, 1.0]]
     """
 
     def __init__(
@@ -53,7 +59,7 @@ class Projection(TransformerMixin, BaseEstimator):
         epsilon: float = 0.01,
         max_rows: int = 800,
         max_iter: int = 200,
-        task: Task = None,
+        task: LearningTask = None,
         random_state: Seed = None,
     ) -> None:
         self.n_components = n_components
@@ -181,7 +187,7 @@ def _polar(free: Array) -> tuple[Array, Array]:
 
 def _label_features(rows: Labelled) -> Array:
     """ρ(y), whose inner products are the label's kernel: equality for classes, else Gaussian."""
-    if rows.classes:
-        return np.eye(rows.classes)[rows.y]
+    if rows.kind.discrete:
+        return np.eye(rows.kind.classes)[rows.y]
     y = Scaler.fit(rows.y)(rows.y)[:, None]
     return Nystroem(y[:100], mean_distance(y))(y)

@@ -27,6 +27,13 @@ class Reduced(BaseEstimator):
         weights_: One for each baseline row, with a mean of 1.
         ess_: Their effective sample size, as a fraction.
         reducer_, ratio_: The fitted copies.
+
+    Examples:
+        >>> import numpy as np
+        >>> x = np.random.default_rng(0).normal(size=(300, 3))
+        >>> reduced = Reduced(principal_components(2), KMM(random_state=0)).fit(x, x + 0.3)
+        >>> reduced.weights_.shape, reduced.transform(x).shape
+        ((300,), (300, 2))
     """
 
     def __init__(self, reducer: Any, ratio: Any) -> None:
@@ -47,10 +54,22 @@ class Reduced(BaseEstimator):
 
 
 def principal_components(n_components: float = 0.95) -> Pipeline:
-    """PCA of the standardised features: a number of components, or the share of variance to keep."""
+    """PCA of the standardised features: a number of components, or the share of variance to keep.
+
+    Examples:
+        >>> principal_components(1).fit_transform([[0, 0], [1, 10], [2, 20]]).shape
+        (3, 1)
+    """
     return make_pipeline(StandardScaler(), PCA(n_components, svd_solver="full"))
 
 
 def kmm_w(n_components: int | None = None, *, random_state: Seed = None) -> Reduced:
-    """KMM-W (Stojanov et al. 2019): kernel mean matching on a `Projection`."""
+    """KMM-W (Stojanov et al. 2019): kernel mean matching on a `Projection`.
+
+    Examples:
+        >>> import numpy as np
+        >>> x = np.random.default_rng(0).normal(size=(300, 3))
+        >>> kmm_w(1, random_state=0).fit(x, x + [0, 2, 0], x[:, 2]).ess_ > 0.9  # column 1 does not matter
+        True
+    """
     return Reduced(Projection(n_components, random_state=random_state), KMM(random_state=random_state))

@@ -1,11 +1,15 @@
 """Which few features predict the label, judged by small LightGBM models. Takes categories and gaps."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from shiftmon.ratios.arrays import Array, Scaler
+from shiftmon.schema.labels import LabelKind
+from shiftmon.schema.options import Task
 from shiftmon.shift.sample import Sample
 
 _SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12)
@@ -17,28 +21,42 @@ _ROUNDS = (4, 12, 40)
 _FOLDS = 3
 
 
-class Fit(NamedTuple):
+class _Objective(NamedTuple):
+    """What LightGBM minimises, and the labels as rows × the outputs that it predicts."""
+
+    name: str
+    truth: Callable[[Array, int], Array]
+
+
+_OBJECTIVES: dict[Task, _Objective] = {
+    "binary": _Objective("binary", lambda y, _: y[:, None]),
+    "multiclass": _Objective("multiclass", lambda y, classes: np.eye(classes)[y.astype(int)]),
+    "continuous": _Objective("l2", lambda y, _: Scaler.fit(y)(y)[:, None]),
+}
+
+
+class CrossValidation(NamedTuple):
     losses: Array
     """Each row's held-out squared error, or Brier score."""
     gains: Array
 
 
 @dataclass(frozen=True)
-class Probe:
-    """`sample` has labels on all its rows. `levels` and `classes` are as `BaselineFit.fit` takes them."""
+class FeatureSelection:
+    """`sample` has labels on all its rows. `levels` is as in `BaselineFit`."""
 
     sample: Sample
     levels: Array
-    classes: int
+    label_kind: LabelKind
 
-    def ranked(self, whole: Fit) -> Array | None:
+    def ranked(self, whole: CrossValidation) -> Array | None:
         """All features, most useful first, or None where together they predict nothing."""
         saved = self._constant_losses() - whole.losses
         if saved.mean() <= saved.std() / np.sqrt(len(saved)):
             return None
         return np.argsort(-whole.gains, kind="stable")
 
-    def fewest(self, ranked: Array, whole: Fit, weights: Array) -> Array | None:
+    def fewest(self, ranked: Array, whole: CrossValidation, weights: Array) -> Array | None:
         """The leading features that are worth their cost in ESS, by importance-weighted cross-validation.
 
         None where what predicts the label is spread over too many.
@@ -53,11 +71,12 @@ class Probe:
             return None
         return ranked[:size]
 
-    def fit(self, features: Array) -> Fit:
+    def fit(self, features: Array) -> CrossValidation:
         """Cross-validated, at the best of a few numbers of trees. Repeats and groups stay within a fold."""
         import lightgbm
 
-        x, truth, settings = self.sample.x[features].T, self._truth(), self._settings()
+        x, truth = self.sample.x[features].T, self._truth
+        settings = self._settings(outputs=truth.shape[1])
         labels = truth[:, 0] if truth.shape[1] == 1 else self.sample.y
         categories = np.flatnonzero(self.levels[features]).tolist()
         rows = lightgbm.Dataset(x, labels, categorical_feature=categories, params=settings)
@@ -71,7 +90,7 @@ class Probe:
                 )
                 gains[stage] += booster.feature_importance("gain", rounds)
         best = np.argmin(losses.sum(axis=1))
-        return Fit(losses[best], gains[best])
+        return CrossValidation(losses[best], gains[best])
 
     def _folds(self) -> list[Array]:
         units = self.sample.key if self.sample.group is None else self.sample.group
@@ -80,20 +99,18 @@ class Probe:
         fold = (unit if unit.max() >= 10 * _FOLDS else np.arange(len(unit))) % _FOLDS
         return [fold == k for k in range(_FOLDS)]
 
+    @cached_property
     def _truth(self) -> Array:
-        y = np.asarray(self.sample.y)
-        if self.classes > 2:
-            return np.eye(self.classes)[y.astype(int)]
-        return (y if self.classes else Scaler.fit(y)(y))[:, None]
+        return _OBJECTIVES[self.label_kind.task].truth(np.asarray(self.sample.y), self.label_kind.classes)
 
     def _constant_losses(self) -> Array:
-        truth = self._truth()
+        truth = self._truth
         return ((truth - truth.mean(axis=0)) ** 2).sum(axis=1)
 
-    def _settings(self) -> dict[str, object]:
-        objective = {"objective": "binary" if self.classes else "l2"}
+    def _settings(self, outputs: int) -> dict[str, object]:
         return {
-            **({"objective": "multiclass", "num_class": self.classes} if self.classes > 2 else objective),
+            "objective": _OBJECTIVES[self.label_kind.task].name,
+            "num_class": outputs,
             "num_leaves": 12,
             "learning_rate": 0.2,
             "min_data_in_leaf": min(20, len(self.sample) // 10),

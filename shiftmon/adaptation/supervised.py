@@ -9,10 +9,11 @@ from sklearn.base import BaseEstimator
 
 from shiftmon.errors import ConfigError, DataError
 from shiftmon.ratios.arrays import Array, as_matrix
+from shiftmon.schema.labels import LabelKind
+from shiftmon.schema.limits import FEWEST_TO_SUMMARISE
 
-Task = Literal["classification", "regression"] | None
+LearningTask = Literal["classification", "regression"] | None
 
-_FEWEST_ROWS = 20
 _MOST_INTEGER_CLASSES = 10
 
 
@@ -20,18 +21,17 @@ class Labelled(NamedTuple):
     x: Array
     y: Array
     """Class codes, or numbers."""
-    classes: int
-    """0 for a continuous label."""
+    kind: LabelKind
 
     def take(self, rows: Array | slice) -> "Labelled":
-        return Labelled(self.x[rows], self.y[rows], self.classes)
+        return Labelled(self.x[rows], self.y[rows], self.kind)
 
 
-def labelled(estimator: BaseEstimator, x: ArrayLike, y: Any, task: Task) -> Labelled:
+def labelled(estimator: BaseEstimator, x: ArrayLike, y: Any, task: LearningTask) -> Labelled:
     """Checked rows. Without a `task`, text and up to ten whole numbers are classes."""
     if task not in ("classification", "regression", None):
         raise ConfigError(f'task must be "classification", "regression" or None; got {task!r}.')
-    matrix, values = as_matrix(estimator, x, "x", reset=True, min_rows=_FEWEST_ROWS), np.ravel(y)
+    matrix, values = as_matrix(estimator, x, "x", reset=True, min_rows=FEWEST_TO_SUMMARISE), np.ravel(y)
     if y is None or len(values) != len(matrix):
         raise DataError(
             f"{type(estimator).__name__} needs y, with a label for each of the {len(matrix)} rows."
@@ -46,8 +46,8 @@ def labelled(estimator: BaseEstimator, x: ArrayLike, y: Any, task: Task) -> Labe
         raise DataError('y is not numeric; convert it, or use task="classification".')
     few = not numeric or (len(levels) <= _MOST_INTEGER_CLASSES and np.all(levels % 1 == 0))
     if task == "classification" or (task is None and few):
-        return Labelled(matrix, codes, len(levels))
-    return Labelled(matrix, values.astype(float), 0)
+        return Labelled(matrix, codes, LabelKind("binary" if len(levels) == 2 else "multiclass", len(levels)))
+    return Labelled(matrix, values.astype(float), LabelKind("continuous"))
 
 
 def row_keys(x: Any) -> Array:

@@ -41,6 +41,12 @@ class WeightedScorer:
         x: The rows that the search will be given, as an array or a pandas frame.
         weights: One for each row. They are scaled to a mean of 1.
         loss: "squared_error", "absolute_error", "zero_one", "log_loss", or a `Loss`.
+
+    Examples:
+        >>> from sklearn.dummy import DummyRegressor
+        >>> x, y = [[0], [1]], [0.0, 2.0]
+        >>> WeightedScorer(x, [3, 1])(DummyRegressor().fit(x, [0, 0]), x, y)
+        -1.0
     """
 
     def __init__(self, x: Any, weights: ArrayLike, loss: str | Loss = "squared_error") -> None:
@@ -77,6 +83,12 @@ def weighted_risk(
 
     `cv` is a number of folds (equation 3.23) or a splitter, such as `LeaveOneOut()` (equation 3.24).
     `weights` weigh the losses, and should be the unflattened ratio. `sample_weight` weighs the fits.
+
+    Examples:
+        >>> from sklearn.dummy import DummyRegressor
+        >>> always_0 = DummyRegressor(strategy="constant", constant=0)
+        >>> weighted_risk(always_0, [[0], [1]], [0.0, 2.0], weights=[3, 1], cv=2)
+        1.0
     """
     params = {} if sample_weight is None else {"sample_weight": np.asarray(sample_weight)}
     scorer = WeightedScorer(x, weights, loss)

@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from shiftmon.errors import ConfigError, DataError
 from shiftmon.ratios.arrays import Array
-from shiftmon.shift.ess import ess_fraction
+from shiftmon.shift.density_ratio import ess_fraction
 
 
 def normalised(weights: ArrayLike) -> Array:
@@ -22,7 +22,12 @@ def normalised(weights: ArrayLike) -> Array:
 
 
 def ess(weights: ArrayLike) -> float:
-    """(Σw)² / (n Σw²): the effective sample size as a fraction of the rows (Polo 2021, equation 5.5)."""
+    """(Σw)² / (n Σw²): the effective sample size as a fraction of the rows (Polo 2021, equation 5.5).
+
+    Examples:
+        >>> ess([1, 1, 0, 0])
+        0.5
+    """
     return ess_fraction(normalised(weights))
 
 
@@ -30,6 +35,10 @@ def renyi(weights: ArrayLike, order: float = 2.0) -> float:
     """D_α(P ‖ Q) = log E_q[w^α] / (α − 1) in nats, from weights on Q's rows (Polo 2021, equation 5.7).
 
     Order 2 is −log ESS. Order 1 is the limit, KL(P ‖ Q).
+
+    Examples:
+        >>> round(renyi([1, 1, 0, 0]), 3)  # log 2
+        0.693
     """
     if not 0 < order < np.inf:
         raise ConfigError(f"order must be a positive number; got {order!r}.")
@@ -45,6 +54,10 @@ def generalization_bound(ess: float, rows: int, pseudo_dimension: float, delta: 
 
     2^(5/4) / √ESS · [(p log(2en / p) + log(4 / δ)) / n]^(3/8), for a loss in [0, 1], true weights and a class
     of pseudo-dimension p (Polo 2021, equation 5.10).
+
+    Examples:
+        >>> round(generalization_bound(0.5, rows=100_000, pseudo_dimension=10), 2)
+        0.26
     """
     if not (0 < ess <= 1 and 0 < delta < 1 and 0 < pseudo_dimension <= rows):
         raise ConfigError(
@@ -62,12 +75,22 @@ def flattening_exponent(weights: ArrayLike, target_ess: float) -> float:
 
 
 def flatten(weights: ArrayLike, target_ess: float) -> Array:
-    """w^γ with a mean of 1, flattened no more than the target ESS needs. The order of the weights is kept."""
+    """w^γ with a mean of 1, flattened no more than the target ESS needs. The order of the weights is kept.
+
+    Examples:
+        >>> flatten([1, 9], target_ess=0.8).round(2).tolist()
+        [0.5, 1.5]
+    """
     return normalised(normalised(weights) ** flattening_exponent(weights, target_ess))
 
 
 def clip(weights: ArrayLike, target_ess: float) -> Array:
-    """min(w, c) with a mean of 1, at the highest c that gives the target ESS. Ratios below c are kept."""
+    """min(w, c) with a mean of 1, at the highest c that gives the target ESS. Ratios below c are kept.
+
+    Examples:
+        >>> clip([1, 2, 50], target_ess=6 / 7).round(2).tolist()
+        [0.5, 1.0, 1.5]
+    """
     values = normalised(weights)
 
     def clipped(log_cap: float) -> Array:

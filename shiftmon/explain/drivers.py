@@ -7,26 +7,27 @@ import numpy as np
 
 from shiftmon.columns.encoder import Encoder
 from shiftmon.result import ALL_ROWS, Driver, Drivers, LabelRate, Region
-from shiftmon.schema.labels import LabelKind
 from shiftmon.schema.limits import FEWEST_TO_SUMMARISE
-from shiftmon.shift import BaselineFit, Decomposition, Sample
+from shiftmon.shift import Comparison, Decomposition, Sample
 from shiftmon.shift.findings import Box
 from shiftmon.shift.sample import Array
 
 
 def drivers(found: Decomposition, encoder: Encoder) -> Drivers:
+    all_rows = len(encoder.features)
     return Drivers(
-        covariate=_ranked(encoder.features, found.covariate_drivers),
-        concept=_ranked((*encoder.features, ALL_ROWS), found.concept_drivers),
+        covariate=_ranked(encoder.features, encoder.owners, found.covariate_drivers),
+        concept=_ranked(
+            (*encoder.features, ALL_ROWS), np.append(encoder.owners, all_rows), found.concept_drivers
+        ),
         regions=tuple(_region(box, encoder) for box in found.boxes),
     )
 
 
-def label_rate(
-    kind: LabelKind | None, reference: BaselineFit, window: Sample, found: Decomposition
-) -> LabelRate | None:
+def label_rate(comparison: Comparison, found: Decomposition) -> LabelRate | None:
     """Polo 2021, figure 6.6. Where labels are in, both of the window's rates are of the labelled rows."""
-    baseline = reference.sample
+    baseline, window = comparison.samples
+    kind = comparison.baseline.label_kind
     if kind is None or kind.task == "multiclass":
         return None
     if kind.discrete and window.y is not None:
@@ -38,7 +39,7 @@ def label_rate(
     rate = _mean(baseline.y, baseline, baseline.labelled)
     labelled = window.labelled.sum() >= FEWEST_TO_SUMMARISE
     counterfactual = None
-    if expected is not None and (fitted := reference.expected) is not None:
+    if expected is not None and (fitted := comparison.baseline.expected) is not None:
         rows = window.labelled if labelled else np.ones(len(window), bool)
         counterfactual = (
             rate + _mean(expected[:, -1], window, rows) - _mean(fitted[:, -1], baseline, baseline.labelled)
@@ -50,9 +51,10 @@ def _mean(values: Array, sample: Sample, rows: Array) -> float:
     return float(np.average(values[rows], weights=None if sample.weight is None else sample.weight[rows]))
 
 
-def _ranked(names: Sequence[str], nats: Array | None) -> tuple[Driver, ...]:
+def _ranked(names: Sequence[str], owners: Array, nats: Array | None) -> tuple[Driver, ...]:
     if nats is None:
         return ()
+    nats = np.bincount(owners, nats, len(names))
     order = np.argsort(-nats, kind="stable")
     return tuple(Driver(names[j], float(nats[j])) for j in order[nats[order] != 0])
 

@@ -1,7 +1,6 @@
 """The deployed model's metrics: realized where labels are in, and estimated where they are not."""
 
-from shiftmon.performance.classes import ClassEstimator
-from shiftmon.performance.numbers import NumberEstimator
-from shiftmon.performance.readings import Reader, Reading, Readings, Scored
+from shiftmon.performance.fit import PerformanceFit
+from shiftmon.performance.values import MetricEvaluator, MetricSets, MetricValue, ModelSpec, ScoredRows
 
-__all__ = ["ClassEstimator", "NumberEstimator", "Reader", "Reading", "Readings", "Scored"]
+__all__ = ["MetricEvaluator", "MetricSets", "MetricValue", "ModelSpec", "PerformanceFit", "ScoredRows"]

@@ -6,18 +6,15 @@ score alone (as in confidence-based estimation) misses whatever the deployed mod
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
-from shiftmon.performance.metrics import Judge
-from shiftmon.performance.readings import Reader, Scored
-from shiftmon.shift import glm
-from shiftmon.shift.families import Bernoulli, Multinomial
+from shiftmon.performance.metrics import ClassMetrics
+from shiftmon.performance.values import MetricEvaluator, ModelSpec, ScoredRows, ScoreForm
+from shiftmon.shift.learners import glm
+from shiftmon.shift.learners.families import Bernoulli, Multinomial, class_family
+from shiftmon.shift.learners.terms import Design
 from shiftmon.shift.sample import Array, thin
-from shiftmon.shift.terms import Design
-
-Form = Literal["probability", "ranking", "class"]
 
 MOST_CELLS = 60_000
 """Rows × channels that the fit uses."""
@@ -30,7 +27,7 @@ _RANKS = (np.arange(32) + 0.5) / 32
 @dataclass(frozen=True)
 class ClassEstimator:
     classes: int
-    form: Form
+    form: ScoreForm
     threshold: float | None
     sign: float = 1.0
     """-1 where a lower score, such as a credit score, stands for the positive class."""
@@ -39,47 +36,53 @@ class ClassEstimator:
     coefficients: tuple[float, ...] = ()
 
     @staticmethod
-    def fit(rows: Scored, classes: int, form: Form, threshold: float | None) -> "ClassEstimator":
-        model = ClassEstimator(classes, form, threshold)
+    def fit(rows: ScoredRows, spec: ModelSpec) -> "ClassEstimator":
+        classes, form = spec.label_kind.classes, spec.form
+        model = ClassEstimator(classes, form, spec.threshold)
         known = rows.take(thin(np.flatnonzero(~np.isnan(rows.y)), MOST_CELLS // model._family.channels))
         if not len(known.y):
             return model
         if form == "ranking":
             model = replace(model, quantiles=tuple(np.quantile(known.score, _RANKS).tolist()))
-            if len(known.score) == 1 and model._evidence(known.score)[0] @ (known.y - known.y.mean()) < 0:
+            if (
+                len(known.score) == 1
+                and model._score_log_odds(known.score)[0] @ (known.y - known.y.mean()) < 0
+            ):
                 model = replace(model, sign=-1.0)
         if known.expected is None:
             return model
         if classes == 2 and form != "class" and np.bincount(known.y.astype(int)).min() >= ROWS_FOR_A_CURVE:
-            knots = np.quantile(model._evidence(known.score), [0.25, 0.5, 0.75])
+            knots = np.quantile(model._score_log_odds(known.score), [0.25, 0.5, 0.75])
             model = replace(model, knots=tuple(np.unique(knots).tolist()))
         offset, design = model._design(known)
         weight = (known.weight / known.weight.mean()).astype(np.float32)
         fitted = glm.fit(model._family, known.y.astype(np.float32), design, weight, offset)
         return replace(model, coefficients=tuple(fitted.coefficients.tolist()))
 
-    def predict(self, rows: Scored) -> Array | None:
+    def predict(self, rows: ScoredRows) -> Array | None:
         """Classes × rows of probabilities, if there is a model."""
         if rows.expected is None or not self.coefficients:
             return None
         offset, design = self._design(rows)
         return self._family.probabilities(offset + design.apply(np.array(self.coefficients), len(offset)))
 
-    def reader(self, score: Array, y: Array, prediction: Array | None) -> Reader:
-        judge, truth = self._judge(score), (y == np.arange(self.classes)[:, None]).astype(float)
-        estimated = None if prediction is None else partial(judge.read, prediction)
-        return Reader(~np.isnan(y), partial(judge.read, truth), estimated)
+    def evaluator(self, score: Array, y: Array, prediction: Array | None) -> MetricEvaluator:
+        metrics, truth = self._metrics(score), (y == np.arange(self.classes)[:, None]).astype(float)
+        estimated = None if prediction is None else partial(metrics.evaluate, prediction)
+        return MetricEvaluator(~np.isnan(y), partial(metrics.evaluate, truth), estimated)
 
     @property
     def _family(self) -> Bernoulli | Multinomial:
-        return Bernoulli() if self.classes == 2 else Multinomial(self.classes)
+        return class_family(self.classes)
 
-    def _judge(self, score: Array) -> Judge:
+    def _metrics(self, score: Array) -> ClassMetrics:
         predicted = self._predicted(score)
         if self.form == "class":
-            return Judge(self.classes, None, predicted, None)
+            return ClassMetrics(self.classes, None, predicted, None)
         ranks = score if len(score) > 1 else np.vstack([1 - score, self.sign * score])
-        return Judge(self.classes, ranks, predicted, ranks.clip(0, 1) if self.form == "probability" else None)
+        return ClassMetrics(
+            self.classes, ranks, predicted, ranks.clip(0, 1) if self.form == "probability" else None
+        )
 
     def _predicted(self, score: Array) -> Array | None:
         if self.form == "class":
@@ -89,7 +92,7 @@ class ClassEstimator:
         threshold = 0.5 if self.threshold is None and self.form == "probability" else self.threshold
         return None if threshold is None else (self.sign * score[-1] >= self.sign * threshold).astype(int)
 
-    def _evidence(self, score: Array) -> Array:
+    def _score_log_odds(self, score: Array) -> Array:
         """Channels × rows: the score on the scale of log-odds."""
         if self.form == "ranking":
             score = np.interp(score, self.quantiles, _RANKS)
@@ -99,13 +102,13 @@ class ClassEstimator:
         p = (chances[-1:] if self.classes == 2 else chances).astype(np.float32).clip(_FLOOR, 1 - _FLOOR)
         return np.log(p / (1 - p)) if self.classes == 2 else np.log(p)
 
-    def _design(self, rows: Scored) -> tuple[Array, Design]:
+    def _design(self, rows: ScoredRows) -> tuple[Array, Design]:
         """Each class has a constant and a slope for E[y | x], for the score, and for being predicted."""
         assert rows.expected is not None
         offset = self._log_odds(rows.expected)
         terms = [np.ones_like(offset), offset]
         if self.form != "class":
-            evidence = self._evidence(rows.score)
+            evidence = self._score_log_odds(rows.score)
             terms += [evidence, *(np.maximum(evidence - knot, 0) for knot in self.knots)]
         if (predicted := self._predicted(rows.score)) is not None:
             terms.append(predicted == np.arange(self.classes)[-len(offset) :, None])

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shiftmon.performance.readings import Reading, Table, mean
+from shiftmon.performance.values import MetricTable, MetricValue, mean
 from shiftmon.shift.sample import Array
 
-METRICS = ("accuracy", "roc_auc", "average_precision", "precision", "recall", "f1", "log_loss", "brier")
+CLASS_METRICS = ("accuracy", "roc_auc", "average_precision", "precision", "recall", "f1", "log_loss", "brier")
 _TINY = np.finfo(float).eps
 
 
-class Mass(NamedTuple):
+class WeightedSums(NamedTuple):
     """Sums over the rows in each of some cells, where w is a row's weight."""
 
     rows: Array
@@ -32,14 +32,14 @@ class Mass(NamedTuple):
     """Σ w² q(1 − q)"""
 
     @staticmethod
-    def of_rows(q: Array, weight: Array) -> "Mass":
+    def of_rows(q: Array, weight: Array) -> "WeightedSums":
         hits = weight * q
         square_hits = weight * hits
-        return Mass(weight, hits, weight * weight, square_hits, square_hits * (1 - q))
+        return WeightedSums(weight, hits, weight * weight, square_hits, square_hits * (1 - q))
 
-    def reading(self, value: float, if_positive: Array, if_negative: Array) -> Reading:
+    def metric(self, value: float, if_positive: Array, if_negative: Array) -> MetricValue:
         fresh = self.square_hits @ if_positive**2 + (self.squares - self.square_hits) @ if_negative**2
-        return Reading(float(value), float(self.noise @ (if_positive - if_negative) ** 2), float(fresh))
+        return MetricValue(float(value), float(self.noise @ (if_positive - if_negative) ** 2), float(fresh))
 
 
 class Ranking:
@@ -50,11 +50,11 @@ class Ranking:
         changes = np.diff(score[self._order], prepend=np.inf) != 0
         self._starts = None if changes.all() else np.flatnonzero(changes)
 
-    def read(self, q: Array, weight: Array) -> Table:
-        mass = Mass.of_rows(q[self._order], weight[self._order])
+    def evaluate(self, q: Array, weight: Array) -> MetricTable:
+        sums = WeightedSums.of_rows(q[self._order], weight[self._order])
         if self._starts is not None:
-            mass = Mass(*(np.add.reduceat(part, self._starts) for part in mass))
-        hits, misses = mass.hits, mass.rows - mass.hits
+            sums = WeightedSums(*(np.add.reduceat(part, self._starts) for part in sums))
+        hits, misses = sums.hits, sums.rows - sums.hits
         hits_above, misses_above = np.cumsum(hits), np.cumsum(misses)
         positives, negatives = hits_above[-1], misses_above[-1]
         if min(positives, negatives) < 1e-9:
@@ -72,25 +72,25 @@ class Ranking:
             np.cumsum(part[::-1])[::-1] for part in (hits * inverse, hits * inverse * precision)
         )
         return {
-            "roc_auc": mass.reading(auc, (beats - auc) / positives, (beaten - auc) / negatives),
-            "average_precision": mass.reading(
+            "roc_auc": sums.metric(auc, (beats - auc) / positives, (beaten - auc) / negatives),
+            "average_precision": sums.metric(
                 average, (precision - average + gain - dilution) / positives, -dilution / positives
             ),
         }
 
 
-def decisions(flagged: Array, q: Array, weight: Array) -> Table:
+def decisions(flagged: Array, q: Array, weight: Array) -> MetricTable:
     """Precision, recall and F1 of one class against the rest, where `flagged` is 1 if it was predicted."""
     cells, called = np.array([1 - flagged, flagged]), np.array([0.0, 1.0])
-    mass = Mass(*(cells @ part for part in Mass.of_rows(q, weight)))
+    sums = WeightedSums(*(cells @ part for part in WeightedSums.of_rows(q, weight)))
 
-    def ratio(of_positives: float, of_calls: float, why_not: str) -> Reading | str:
-        whole = of_positives * mass.hits.sum() + of_calls * mass.rows[1]
+    def ratio(of_positives: float, of_calls: float, why_not: str) -> MetricValue | str:
+        whole = of_positives * sums.hits.sum() + of_calls * sums.rows[1]
         if whole < 1e-9:
             return why_not
-        value = mass.hits[1] / whole
+        value = sums.hits[1] / whole
         if_negative = -value * of_calls * called / whole
-        return mass.reading(value, if_negative + (called - value * of_positives) / whole, if_negative)
+        return sums.metric(value, if_negative + (called - value * of_positives) / whole, if_negative)
 
     return {
         "precision": ratio(0, 1, "No row is predicted positive."),
@@ -99,7 +99,7 @@ def decisions(flagged: Array, q: Array, weight: Array) -> Table:
     }
 
 
-def mean_loss(loss: Array, unknown: float, q: Array, weight: Array) -> Reading:
+def mean_loss(loss: Array, unknown: float, q: Array, weight: Array) -> MetricValue:
     """`loss` and `q` are classes × rows. A class that the baseline never had costs `unknown`."""
     weighted = q * loss
     means = weighted.sum(axis=0)
@@ -108,7 +108,7 @@ def mean_loss(loss: Array, unknown: float, q: Array, weight: Array) -> Reading:
     return replace(found, value=found.value + unknown * float(new))
 
 
-class Judge:
+class ClassMetrics:
     """Every metric that a score allows. With more than two classes, means over those that occur."""
 
     def __init__(
@@ -130,8 +130,8 @@ class Judge:
             "The score is not a probability." if ranks is not None else "The score is only a class."
         )
 
-    def read(self, q: Array, weight: Array) -> Table:
-        table: Table = dict.fromkeys(METRICS, self._why_not)
+    def evaluate(self, q: Array, weight: Array) -> MetricTable:
+        table: MetricTable = dict.fromkeys(CLASS_METRICS, self._why_not)
         table |= {name: mean_loss(*loss, q, weight) for name, loss in self._losses.items()}
         if len(self._scored) == 1:
             return table | self._one_class(1, q, weight)
@@ -139,15 +139,15 @@ class Judge:
         parts = [self._one_class(k, q, weight) for k in occurring.tolist()]
         return table | {name: _mean([part[name] for part in parts]) for name in (parts[0] if parts else ())}
 
-    def _one_class(self, k: int, q: Array, weight: Array) -> Table:
-        ranked = self._rankings[k].read(q[k], weight) if self._rankings else {}
+    def _one_class(self, k: int, q: Array, weight: Array) -> MetricTable:
+        ranked = self._rankings[k].evaluate(q[k], weight) if self._rankings else {}
         return ranked if self._flagged is None else ranked | decisions(self._flagged[k], q[k], weight)
 
 
-def _mean(readings: list[Reading | str]) -> Reading | str:
+def _mean(metrics: list[MetricValue | str]) -> MetricValue | str:
     """A class that is never predicted has a precision of 0, as in scikit-learn."""
-    known = [reading for reading in readings if isinstance(reading, Reading)]
+    known = [metric for metric in metrics if isinstance(metric, MetricValue)]
     if not known:
-        return readings[0]
-    value, variance, fresh = np.sum([astuple(reading) for reading in known], axis=0).tolist()
-    return Reading(value / len(readings), variance / len(readings) ** 2, fresh / len(readings) ** 2)
+        return metrics[0]
+    value, variance, fresh = np.sum([astuple(metric) for metric in known], axis=0).tolist()
+    return MetricValue(value / len(metrics), variance / len(metrics) ** 2, fresh / len(metrics) ** 2)

@@ -9,14 +9,14 @@ from functools import partial
 
 import numpy as np
 
-from shiftmon.performance.readings import Reader, Reading, Scored, Table, mean
-from shiftmon.shift.families import Mean
+from shiftmon.performance.values import MetricEvaluator, MetricTable, MetricValue, ModelSpec, ScoredRows, mean
+from shiftmon.schema.limits import FEWEST_ROWS
+from shiftmon.shift.learners.families import Mean
+from shiftmon.shift.learners.trees import TreeData, Trees, TreeSettings, boost
 from shiftmon.shift.sample import Array, thin
-from shiftmon.shift.trees import Effort, Rows, Trees, boost
 
-MOST_ROWS = 12_000
-FEWEST_ROWS = 50
-EFFORT = Effort(features=12, leaves=12, learning_rate=0.2, rounds=32)
+FITTED_ROWS = 12_000
+ERROR_TREES = TreeSettings(features=12, leaves=12, learning_rate=0.2, rounds=32)
 _SHIFTS = np.sinh(np.linspace(-5, 5, 101)) / 2
 
 
@@ -34,9 +34,12 @@ class NumberEstimator:
     moments: tuple[float, ...] = ()
     """E ε² and the variance of ε²."""
 
+    sign = 1.0
+    """A higher score always stands for a higher label."""
+
     @staticmethod
-    def fit(rows: Scored, levels: Array, importance: Array) -> "NumberEstimator":
-        known = rows.take(thin(np.flatnonzero(~np.isnan(rows.y)), MOST_ROWS))
+    def fit(rows: ScoredRows, spec: ModelSpec) -> "NumberEstimator":
+        known = rows.take(thin(np.flatnonzero(~np.isnan(rows.y)), FITTED_ROWS))
         if known.expected is None or len(known.y) < FEWEST_ROWS:
             return NumberEstimator()
         error = known.y - known.score[0]
@@ -44,20 +47,22 @@ class NumberEstimator:
         error, terms, root = error / model.unit, model._terms(known), np.sqrt(known.weight)
         slopes = np.linalg.lstsq((terms * root).T, error.clip(-30, 30) * root, rcond=1e-6)[0]
         residual = error - slopes @ terms
-        features = _telling(known.x, np.abs(residual), levels, importance)
+        features = _informative_features(known.x, np.abs(residual), spec.levels, spec.importance)
         model = replace(model, slopes=tuple(slopes.tolist()), features=features)
 
         inputs = model._inputs(known, terms)
-        grow = partial(_grow, inputs, known.weight, np.append(levels[list(features)] > 0, [False, False]))
-        model = replace(model, bias_trees=grow(residual))
+        boosted = partial(
+            _boosted, inputs, known.weight, np.append(spec.levels[list(features)] > 0, [False, False])
+        )
+        model = replace(model, bias_trees=boosted(residual))
         bias = model._bias(terms, inputs)
         noise = error - bias
         absolute = np.abs(_SHIFTS[:, None] + thin(noise, 4000)).mean(axis=1)
         moments = (float(np.mean(noise**2)), float(np.var(noise**2)))
         model = replace(model, absolute=tuple(absolute.tolist()), moments=moments)
-        return replace(model, size_trees=grow(np.abs(error) - model._size(bias)))
+        return replace(model, size_trees=boosted(np.abs(error) - model._size(bias)))
 
-    def predict(self, rows: Scored) -> Array | None:
+    def predict(self, rows: ScoredRows) -> Array | None:
         """E|error|, E error² and their two variances, × rows, if there is a model."""
         if rows.expected is None or not self.slopes:
             return None
@@ -70,13 +75,13 @@ class NumberEstimator:
         square_noise = scale**4 * (4 * bias**2 * self.moments[0] + self.moments[1])
         return np.array([absolute, square, np.maximum(square - absolute**2, 0), square_noise])
 
-    def reader(self, score: Array, y: Array, prediction: Array | None) -> Reader:
+    def evaluator(self, score: Array, y: Array, prediction: Array | None) -> MetricEvaluator:
         error = np.nan_to_num(y - score[0])
         realized = np.array([np.abs(error), error**2, *np.zeros((2, len(y)))])
         estimated = None if prediction is None else partial(_means, prediction)
-        return Reader(~np.isnan(y), partial(_means, realized), estimated)
+        return MetricEvaluator(~np.isnan(y), partial(_means, realized), estimated)
 
-    def _terms(self, rows: Scored) -> Array:
+    def _terms(self, rows: ScoredRows) -> Array:
         assert rows.expected is not None
         score = rows.score[0]
         return (
@@ -84,7 +89,7 @@ class NumberEstimator:
             / self.unit
         )
 
-    def _inputs(self, rows: Scored, terms: Array) -> Array:
+    def _inputs(self, rows: ScoredRows, terms: Array) -> Array:
         return np.vstack([rows.x[list(self.features)], terms[1:]], dtype=np.float32).T
 
     def _bias(self, terms: Array, inputs: Array) -> Array:
@@ -94,17 +99,17 @@ class NumberEstimator:
         return np.maximum(np.interp(bias, _SHIFTS, self.absolute), np.abs(bias))
 
 
-def _grow(inputs: Array, weight: Array, categorical: Array, target: Array) -> Trees | None:
-    rows = Rows(inputs, target, weight / weight.mean(), np.zeros((1, len(target))))
+def _boosted(inputs: Array, weight: Array, categorical: Array, target: Array) -> Trees | None:
+    rows = TreeData(inputs, target, weight / weight.mean(), np.zeros((1, len(target))))
     held = np.arange(len(target)) % 5 == 0
-    return boost(Mean(), rows.take(~held), categorical, EFFORT, rows.take(held))
+    return boost(Mean(), rows.take(~held), categorical, ERROR_TREES, rows.take(held))
 
 
 def _added(trees: Trees | None, inputs: Array) -> Array:
     return np.zeros(len(inputs)) if trees is None else trees.predict(inputs)[0].astype(float)
 
 
-def _telling(x: Array, size: Array, levels: Array, importance: Array) -> tuple[int, ...]:
+def _informative_features(x: Array, size: Array, levels: Array, importance: Array) -> tuple[int, ...]:
     """The features along which the size of the error differs most, then those that matter for the label."""
     x, size = thin(x, 3000), thin(np.minimum(size, 5 * size.mean()), 3000)
     size = size - size.mean()
@@ -115,13 +120,13 @@ def _telling(x: Array, size: Array, levels: Array, importance: Array) -> tuple[i
         gains[j] = (np.bincount(cells, size) ** 2 / np.maximum(counts, 1)).sum() - np.count_nonzero(
             counts
         ) * size.var()
-    ranked = [*np.argsort(-gains)[: EFFORT.features - 4].tolist(), *np.argsort(-importance).tolist()]
-    return tuple(dict.fromkeys(ranked))[: EFFORT.features]
+    ranked = [*np.argsort(-gains)[: ERROR_TREES.features - 4].tolist(), *np.argsort(-importance).tolist()]
+    return tuple(dict.fromkeys(ranked))[: ERROR_TREES.features]
 
 
-def _means(errors: Array, weight: Array) -> Table:
+def _means(errors: Array, weight: Array) -> MetricTable:
     absolute, square, absolute_noise, square_noise = errors
     squared = mean(square, square_noise, weight)
     slope = 1 / (4 * squared.value or 1.0)
-    rmse = Reading(squared.value**0.5, slope * squared.variance, slope * squared.fresh_variance)
+    rmse = MetricValue(squared.value**0.5, slope * squared.variance, slope * squared.fresh_variance)
     return {"mae": mean(absolute, absolute_noise, weight), "rmse": rmse}

@@ -6,11 +6,12 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
 
 from shiftmon.errors import ConfigError, DataError
+from shiftmon.schema.names import listing
 
 Array = NDArray[Any]
 Choices = float | Sequence[float] | None
@@ -22,14 +23,23 @@ _FARTHEST = 100.0
 
 def as_matrix(estimator: BaseEstimator, x: Any, name: str, *, reset: bool, min_rows: int = 1) -> Array:
     """`x` as finite float64 rows × features. `reset` records its columns; otherwise they must match."""
+    names = list(getattr(x, "columns", ()))
     try:
-        table = np.asarray(x)[:, None] if np.asarray(x).ndim == 1 else x
-        matrix = validate_data(
-            estimator, table, reset=reset, dtype=np.float64, ensure_all_finite=False, ensure_min_samples=0
-        )
+        table = pd.DataFrame(x if isinstance(x, pd.DataFrame | pd.Series) else np.asarray(x, np.float64))
+        matrix = table.to_numpy(np.float64, na_value=np.nan)
     except (TypeError, ValueError) as error:
-        reason = " ".join(str(error).split())
-        raise DataError(f"{name} must be numbers, with the same columns on both sides: {reason}") from error
+        raise DataError(f"{name} must be numbers, as rows × features: {error}") from error
+    if not matrix.shape[1]:
+        raise DataError(f"{name} has no columns; give it at least one.")
+    if reset:
+        estimator.n_features_in_ = matrix.shape[1]
+        vars(estimator).pop("feature_names_in_", None)
+        if names and all(isinstance(column, str) for column in names):
+            estimator.feature_names_in_ = np.array(names, object)
+    known = list(getattr(estimator, "feature_names_in_", ()))
+    if matrix.shape[1] != estimator.n_features_in_ or (names and known and names != known):
+        expected = listing(known) or estimator.n_features_in_
+        raise DataError(f"{name} must have the same columns as were fitted ({expected}), in their order.")
     if len(matrix) < min_rows:
         raise DataError(f"{name} has {len(matrix)} rows; give it at least {min_rows}.")
     broken = np.flatnonzero(~np.isfinite(matrix).all(axis=0))

@@ -20,6 +20,13 @@ class GMKLIEP(MixtureRatio):
 
     Attributes:
         n_components_, penalty_: The settings chosen.
+
+    Examples:
+        >>> import numpy as np
+        >>> baseline, window = np.random.default_rng(0).normal([[0], [0.5]], 1, (2, 500))
+        >>> low, high = GMKLIEP(random_state=0).fit(baseline, window).predict([-1.0, 1.0])
+        >>> print(low < 1 < high)
+        True
     """
 
     def _first_shape(self, dimension: int, rng: RandomState) -> Array:

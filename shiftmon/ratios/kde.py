@@ -24,6 +24,13 @@ class KDE(RatioEstimator):
 
     Attributes:
         sigma_: The bandwidth chosen.
+
+    Examples:
+        >>> import numpy as np
+        >>> baseline, window = np.random.default_rng(0).normal([[0], [0.5]], 1, (2, 500))
+        >>> low, high = KDE(random_state=0).fit(baseline, window).predict([-1.0, 1.0])
+        >>> print(low < 1 < high)
+        True
     """
 
     def __init__(self, *, sigma: Choices = None, n_centres: int = 10_000, random_state: Seed = None) -> None:

@@ -48,13 +48,13 @@ def bandwidths(setting: Choices, baseline: Array, window: Array, multiples: Arra
 
 
 def split_centres(window: Array, n_centres: Any) -> tuple[Array, Array]:
-    """Centres for `Bumps`, and the other rows. A row at a centre would vouch for its own kernel."""
+    """Centres for `KernelBasis`, and the other rows. A row at a centre would vouch for its own kernel."""
     size = min(count("n_centres", n_centres), len(window) // 4)
     return window[:size], window[size:]
 
 
 @dataclass(frozen=True)
-class Bumps:
+class KernelBasis:
     """A kernel at each centre (equation 4.37), and a constant, which can say exactly "no shift"."""
 
     centres: Array

@@ -5,7 +5,7 @@ from numpy.random import RandomState
 
 from shiftmon.ratios.arrays import Array, Choices, batches, count, in_batches
 from shiftmon.ratios.base import RatioEstimator, Seed
-from shiftmon.ratios.kernels import Bumps, bandwidths, first_moment, split_centres
+from shiftmon.ratios.kernels import KernelBasis, bandwidths, first_moment, split_centres
 from shiftmon.ratios.quadratic import nonnegative_minimum
 from shiftmon.ratios.tuning import folds, likelihood_loss
 
@@ -29,6 +29,13 @@ class KLIEP(RatioEstimator):
     Attributes:
         sigma_: The bandwidth chosen.
         coef_: β; the last entry is a constant term.
+
+    Examples:
+        >>> import numpy as np
+        >>> baseline, window = np.random.default_rng(0).normal([[0], [0.5]], 1, (2, 500))
+        >>> low, high = KLIEP(random_state=0).fit(baseline, window).predict([-1.0, 1.0])
+        >>> print(low < 1 < high)
+        True
     """
 
     def __init__(
@@ -56,15 +63,15 @@ class KLIEP(RatioEstimator):
     def _ratio(self, x: Array) -> Array:
         return self.basis_(x) @ self.coef_
 
-    def _tune(self, centres: Array, baseline: Array, window: Array) -> Bumps:
+    def _tune(self, centres: Array, baseline: Array, window: Array) -> KernelBasis:
         """Narrow the kernels until the loss clearly rises: narrower ones only overfit more, and are slow."""
         losses: dict[float, float] = {}
         for sigma in bandwidths(self.sigma, baseline, window):
-            basis = Bumps(centres, sigma)
+            basis = KernelBasis(centres, sigma)
             losses[sigma] = self._held_out_loss(basis(baseline), basis(window))
             if losses[sigma] > min(losses.values()) + _CLEARLY_WORSE:
                 break
-        return Bumps(centres, min(losses, key=losses.__getitem__))
+        return KernelBasis(centres, min(losses, key=losses.__getitem__))
 
     def _held_out_loss(self, at_baseline: Array, at_window: Array) -> float:
         loss = 0.0

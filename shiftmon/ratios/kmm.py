@@ -27,6 +27,13 @@ class KMM(WeightEstimator):
 
     Attributes:
         sigma_: The bandwidth used.
+
+    Examples:
+        >>> import numpy as np
+        >>> baseline, window = np.random.default_rng(0).normal([[0], [0.5]], 1, (2, 500))
+        >>> weights = KMM(random_state=0).fit(baseline, window).weights_
+        >>> print(abs(np.average(baseline, weights=weights) - window.mean()) < 0.05)
+        True
     """
 
     def __init__(

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from shiftmon.ratios.arrays import Array, Choices, candidates, count, in_batches
 from shiftmon.ratios.base import RatioEstimator, Seed, from_log
 from shiftmon.ratios.kernels import Nystroem, bandwidths, split_centres
-from shiftmon.ratios.tuning import FOLDS, TUNING_ROWS, best_pair, folds, log_mean_exp
+from shiftmon.ratios.tuning import TUNING_FOLDS, TUNING_ROWS, best_pair, folds, log_mean_exp
 
 _BANDWIDTHS = np.array([1.5, 0.7, 0.3])
 _PENALTIES = np.geomspace(1, 1e-4, 5)
@@ -32,6 +32,13 @@ class LLKLIEP(RatioEstimator):
     Attributes:
         sigma_, penalty_: The settings chosen.
         coef_, intercept_: log w(x) = coef_ · φ(x) + intercept_.
+
+    Examples:
+        >>> import numpy as np
+        >>> baseline, window = np.random.default_rng(0).normal([[0], [0.5]], 1, (2, 500))
+        >>> low, high = LLKLIEP(random_state=0).fit(baseline, window).predict([-1.0, 1.0])
+        >>> print(low < 1 < high)
+        True
     """
 
     def __init__(
@@ -91,7 +98,7 @@ class LLKLIEP(RatioEstimator):
     def _held_out_losses(self, q: Array, p: Array, penalties: Array) -> Array:
         """One for each penalty. The path stops once the loss rises: weaker penalties only overfit more."""
         losses = np.full(len(penalties), np.inf)
-        splits, coefs = list(folds(q, p)), [np.zeros(q.shape[1])] * FOLDS
+        splits, coefs = list(folds(q, p)), [np.zeros(q.shape[1])] * TUNING_FOLDS
         for index, penalty in enumerate(penalties):
             coefs = [
                 self._solve(f.baseline, f.window, penalty, c)[0] for f, c in zip(splits, coefs, strict=True)

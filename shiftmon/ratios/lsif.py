@@ -5,7 +5,7 @@ from numpy.random import RandomState
 
 from shiftmon.ratios.arrays import Array, Choices, candidates, count
 from shiftmon.ratios.base import RatioEstimator, Seed
-from shiftmon.ratios.kernels import Bumps, bandwidths, first_moment, second_moment, split_centres
+from shiftmon.ratios.kernels import KernelBasis, bandwidths, first_moment, second_moment, split_centres
 from shiftmon.ratios.quadratic import nonnegative_minimum
 from shiftmon.ratios.tuning import best_pair, held_out_squared_loss
 
@@ -26,6 +26,13 @@ class LSIF(RatioEstimator):
     Attributes:
         sigma_, penalty_: The settings chosen.
         coef_: β; the last entry is a constant term, which has no penalty.
+
+    Examples:
+        >>> import numpy as np
+        >>> baseline, window = np.random.default_rng(0).normal([[0], [0.5]], 1, (2, 500))
+        >>> low, high = LSIF(random_state=0).fit(baseline, window).predict([-1.0, 1.0])
+        >>> print(low < 1 < high)
+        True
     """
 
     def __init__(
@@ -51,9 +58,11 @@ class LSIF(RatioEstimator):
         def path(second: Array, first: Array) -> Array:
             return np.column_stack([self._solve(second, first, penalty)[0] for penalty in penalties])
 
-        losses = [held_out_squared_loss(Bumps(centres, sigma), baseline, window, path) for sigma in sigmas]
+        losses = [
+            held_out_squared_loss(KernelBasis(centres, sigma), baseline, window, path) for sigma in sigmas
+        ]
         self.sigma_, self.penalty_ = best_pair(losses, sigmas, penalties)
-        self.basis_ = Bumps(centres, self.sigma_)
+        self.basis_ = KernelBasis(centres, self.sigma_)
         moments = second_moment(self.basis_, baseline), first_moment(self.basis_, window)
         self.coef_, self.converged_ = self._solve(*moments, self.penalty_)
 

@@ -18,6 +18,13 @@ class PMKLIEP(MixtureRatio):
 
     Attributes:
         n_components_, penalty_: The settings chosen.
+
+    Examples:
+        >>> import numpy as np
+        >>> baseline, window = np.random.default_rng(0).normal([[0], [0.5]], 1, (2, 500))
+        >>> low, high = PMKLIEP(random_state=0).fit(baseline, window).predict([-1.0, 1.0])
+        >>> print(low < 1 < high)
+        True
     """
 
     def __init__(

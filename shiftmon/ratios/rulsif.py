@@ -13,6 +13,13 @@ class RuLSIF(ULSIF):
 
     Parameters:
         alpha: α, from 0 (the plain ratio) to below 1. The others are those of `ULSIF`.
+
+    Examples:
+        >>> import numpy as np
+        >>> baseline, window = np.random.default_rng(0).normal([[0], [0.5]], 1, (2, 500))
+        >>> low, high = RuLSIF(random_state=0).fit(baseline, window).predict([-1.0, 1.0])
+        >>> print(low < 1 < high)
+        True
     """
 
     def __init__(

@@ -22,6 +22,13 @@ class Trimmed(LLKLIEP):
 
     Parameters:
         nu: ν, the share of window rows to keep. The others are those of `LLKLIEP`.
+
+    Examples:
+        >>> import numpy as np
+        >>> baseline, window = np.random.default_rng(0).normal([[0], [0.5]], 1, (2, 500))
+        >>> low, high = Trimmed(random_state=0).fit(baseline, window).predict([-1.0, 1.0])
+        >>> print(low < 1 < high)
+        True
     """
 
     def __init__(

@@ -11,7 +11,7 @@ from shiftmon.ratios.kernels import Features
 
 TUNING_ROWS = 5000
 """Settings are chosen on at most this many rows a side. The final fit uses them all."""
-FOLDS = 3
+TUNING_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class Fold:
 
 def folds(baseline: Array, window: Array) -> Iterator[Fold]:
     """Cross-validation folds that hold out rows of both sides."""
-    for fold in range(FOLDS):
-        held_q, held_p = (np.arange(len(side)) % FOLDS == fold for side in (baseline, window))
+    for fold in range(TUNING_FOLDS):
+        held_q, held_p = (np.arange(len(side)) % TUNING_FOLDS == fold for side in (baseline, window))
         yield Fold(baseline[~held_q], window[~held_p], baseline[held_q], window[held_p])
 
 

@@ -6,7 +6,7 @@ from numpy.random import RandomState
 
 from shiftmon.ratios.arrays import Array, Choices
 from shiftmon.ratios.base import Seed
-from shiftmon.ratios.kernels import Bumps, split_centres
+from shiftmon.ratios.kernels import KernelBasis, split_centres
 from shiftmon.ratios.ridge import RidgeRatio
 
 
@@ -24,6 +24,13 @@ class ULSIF(RidgeRatio):
     Attributes:
         sigma_, penalty_: The settings chosen.
         coef_: β; the last entry is a constant term.
+
+    Examples:
+        >>> import numpy as np
+        >>> baseline, window = np.random.default_rng(0).normal([[0], [0.5]], 1, (2, 500))
+        >>> low, high = ULSIF(random_state=0).fit(baseline, window).predict([-1.0, 1.0])
+        >>> print(low < 1 < high)
+        True
     """
 
     def __init__(
@@ -41,7 +48,7 @@ class ULSIF(RidgeRatio):
 
     def _fit(self, baseline: Array, window: Array, rng: RandomState) -> None:
         centres, window = split_centres(window, self.n_centres)
-        self._fit_ridge(partial(Bumps, centres), baseline, window, self._window_share())
+        self._fit_ridge(partial(KernelBasis, centres), baseline, window, self._window_share())
 
     def _window_share(self) -> float:
         """The window's share of the ratio's denominator."""

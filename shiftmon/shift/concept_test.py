@@ -10,165 +10,191 @@ import numpy as np
 from scipy.special import chdtrc
 
 from shiftmon.estimates import Evidence
-from shiftmon.shift import glm
-from shiftmon.shift.labels import Outcome
+from shiftmon.shift.comparison import Comparison
+from shiftmon.shift.density_ratio import DensityRatio
+from shiftmon.shift.learners import glm
+from shiftmon.shift.learners.families import sigmoid
+from shiftmon.shift.learners.label_models import Response
+from shiftmon.shift.learners.term_screen import PRIOR_LINES, Candidate, TermScreen, best
+from shiftmon.shift.learners.term_search import TermFit, TermSearch, informative_subset
+from shiftmon.shift.learners.terms import Design, Factor, Term, design
 from shiftmon.shift.sample import Array
-from shiftmon.shift.scan import PRIOR_LINES, Nominee, Scan, best
-from shiftmon.shift.scores import SMALLEST_P, Residuals, Scores, Sides, combined, joined, score_test
-from shiftmon.shift.sparse import Grower, Growth, telling_rows
-from shiftmon.shift.terms import Design, Factor, Term, design
+from shiftmon.shift.score_test import (
+    SMALLEST_P,
+    Residuals,
+    Scores,
+    TwoSamples,
+    combined,
+    joined,
+    means_differ,
+    score_test,
+)
 
 PRIOR_CONSTANT, PRIOR_LINK, PRIOR_DENSE = 0.19, 0.11, 0.04
-"""With the priors in `scan`, these add up to 1."""
-NOMINEES = 16
+"""With the priors in `term_screen`, these add up to 1."""
+MOST_CANDIDATES = 16
 PAIRED_FOR_POOLING = 8
+SIGNIFICANT_Z = 3.0
+CLOSE_CORRELATION = 0.45
+ERROR_OVER_NOISE = 1.5
+"""The folds' disagreement leaves out the part of the error that they share."""
 
 
-class Bundle(NamedTuple):
+class TermGroup(NamedTuple):
     """Terms that are tested jointly, since a shift that is spread thinly over them shows in none alone."""
 
     terms: list[int]
     prior: float
 
 
-class Tested(NamedTuple):
-    nominees: list[Nominee]
+class TestedTerms(NamedTuple):
+    candidates: list[Candidate]
     design: Design
     scores: Scores
     matrix: Array
     """The covariance of the scores, for independent rows."""
-    bundles: list[Bundle]
-    """The standing directions and then, for many classes, single directions in every class."""
+    groups: list[TermGroup]
+    """The fixed directions and then, for many classes, single directions in every class."""
 
 
 @dataclass(frozen=True)
 class ConceptTest:
     """The scores (t − e)(y − m)h(x) have mean zero without concept shift, whatever the covariate shift.
 
-    Their bias is the product of the errors of e and m. `scan` holds the basis, then the link of each scanned
-    channel, then e. `watched` are the columns that matter most for the label.
+    Their bias is the product of the errors of e and m. `screen` holds the features, then the link of each
+    scanned channel, then e. `key_columns` are the columns that matter most for the label.
     """
 
-    outcome: Outcome
-    scan: Scan
-    watched: Sequence[int]
+    response: Response
+    screen: TermScreen
+    key_columns: Sequence[int]
     e: Array
-    sides: Sides
-    caution: float
-    doubt: Array
+    sides: TwoSamples
+    design_effect: float
+    bias_bound: Array
     """For each channel, the size of the move that the two models' errors might fake."""
 
     @property
     def z(self) -> Array:
-        return self.scan.columns
+        return self.screen.columns
 
     @property
     def columns(self) -> int:
-        return len(self.scan.z)
+        return len(self.screen.z)
 
     @cached_property
     def gap(self) -> Array:
         return self.sides.t - self.e
 
     @cached_property
-    def null(self) -> Growth:
+    def null(self) -> TermFit:
         """m corrected on both sides alike. The baseline alone says little where the window is dense."""
-        family, y, offset, _ = self.outcome
+        family, y, offset, _ = self.response
         terms = [Term(c) for c in range(family.channels)]
         for c in range(family.scanned):
             terms += [Term(c, (Factor(self.columns + c),)), Term(c, (Factor(len(self.z) - 1),))]
-        return Grower(family, y, self.sides.weight, offset, self.scan, self.caution).grow(terms, rounds=1)
+        return TermSearch(family, y, self.sides.weight, offset, self.screen, self.design_effect).run(
+            terms, rounds=1
+        )
 
     @cached_property
-    def standing(self) -> list[Nominee]:
+    def fixed(self) -> list[Candidate]:
         """The directions that are always tested, in an order that the baseline fixes."""
-        family = self.outcome.family
+        family = self.response.family
         balance = self.sides.weight * self.gap**2 * self.null.fit.curvature.variance[0]
         centres = self.z @ balance / balance.sum()
 
-        def line(channel: int, column: int, prior: float) -> Nominee:
-            return Nominee(Term(channel, (Factor(column, "line", float(centres[column])),)), 0.0, prior)
+        def line(channel: int, column: int, prior: float) -> Candidate:
+            return Candidate(Term(channel, (Factor(column, "line", float(centres[column])),)), 0.0, prior)
 
         shares = family.emphasis
-        found = [Nominee(Term(c), 0.0, PRIOR_CONSTANT * shares[c]) for c in range(family.channels)]
+        found = [Candidate(Term(c), 0.0, PRIOR_CONSTANT * shares[c]) for c in range(family.channels)]
         found += [line(c, self.columns + c, PRIOR_LINK * shares[c]) for c in range(family.scanned)]
-        return found + [line(0, j, PRIOR_LINES * shares[0] / self.scan.searched) for j in self.watched]
+        return found + [line(0, j, PRIOR_LINES * shares[0] / self.screen.searched) for j in self.key_columns]
 
     @cached_property
-    def pooled(self) -> list[Nominee]:
-        """The standing directions and the main features' pairs, for evidence across windows."""
-        lines = self.standing[len(self.standing) - len(self.watched) :][:PAIRED_FOR_POOLING]
-        prior = self.scan.pair_prior * self.outcome.family.emphasis[0]
+    def pooled(self) -> list[Candidate]:
+        """The fixed directions and the main features' pairs, for evidence across windows."""
+        lines = self.fixed[len(self.fixed) - len(self.key_columns) :][:PAIRED_FOR_POOLING]
+        prior = self.screen.pair_prior * self.response.family.emphasis[0]
         pairs = combinations_with_replacement(sorted(line.term.factors[0] for line in lines), 2)
-        return [*self.standing, *(Nominee(Term(0, pair), 0.0, prior) for pair in pairs)]
+        return [*self.fixed, *(Candidate(Term(0, pair), 0.0, prior) for pair in pairs)]
 
     def _screened(self, fitted: glm.Fit) -> tuple[Array, Array]:
-        scanned, weighted = slice(self.outcome.family.scanned), self.sides.weight * self.gap
+        scanned, weighted = slice(self.response.family.scanned), self.sides.weight * self.gap
         return fitted.residual[scanned] * weighted, fitted.curvature.variance[scanned] * (weighted * self.gap)
 
-    def nominate(self, fitted: glm.Fit, most_rows: int | None = None) -> list[Nominee]:
-        family, scan, (score, variance) = self.outcome.family, self.scan, self._screened(fitted)
+    def find_candidates(self, fitted: glm.Fit, most_rows: int | None = None) -> list[Candidate]:
+        family, screen, (score, variance) = self.response.family, self.screen, self._screened(fitted)
         if most_rows and len(self.e) > most_rows:
-            rows, weight = telling_rows(score, (self.sides.weight > 0).astype(np.float32), most_rows)
-            scan, score, variance = scan.take(rows), score[:, rows] * weight, variance[:, rows] * weight**2
+            rows, weight = informative_subset(score, (self.sides.weight > 0).astype(np.float32), most_rows)
+            screen, score, variance = (
+                screen.take(rows),
+                score[:, rows] * weight,
+                variance[:, rows] * weight**2,
+            )
         found = [
-            *scan.lines(score, variance, NOMINEES),
-            *scan.curves(score, variance, NOMINEES // 3),
+            *screen.lines(score, variance, MOST_CANDIDATES),
+            *screen.curves(score, variance, MOST_CANDIDATES // 3),
         ]
         found = [n._replace(prior=n.prior * family.scanned * family.emphasis[n.term.channel]) for n in found]
-        known = {nominee.term.outline for nominee in self.pooled}
-        return best([nominee for nominee in found if nominee.term.outline not in known], NOMINEES)
+        known = {candidate.term.outline for candidate in self.pooled}
+        return best(
+            [candidate for candidate in found if candidate.term.outline not in known], MOST_CANDIDATES
+        )
 
     @cached_property
-    def tested(self) -> Tested:
-        fitted, family = self.null.fit, self.outcome.family
-        nominees = [*self.pooled, *self.nominate(fitted)]
-        bundles = [Bundle(list(range(len(self.standing))), PRIOR_DENSE)]
+    def tested(self) -> TestedTerms:
+        fitted, family = self.null.fit, self.response.family
+        candidates = [*self.pooled, *self.find_candidates(fitted)]
+        groups = [TermGroup(list(range(len(self.fixed))), PRIOR_DENSE)]
         if family.scanned > 2:
-            bundles.append(Bundle(list(range(family.scanned)), PRIOR_CONSTANT / 2))
-            bundles.append(Bundle(list(range(family.scanned, 2 * family.scanned)), PRIOR_LINK / 2))
-            for factors, prior in self.scan.shared(*self._screened(fitted)):
-                bundles.append(Bundle(list(range(len(nominees), len(nominees) + family.scanned)), prior / 2))
-                nominees += [Nominee(Term(c, factors), 0.0, 1e-9) for c in range(family.scanned)]
-        columns = design([nominee.term for nominee in nominees], self.z)
-        raw, raw_curvature = self.outcome.family.score(self.outcome.y, self.outcome.offset)
+            groups.append(TermGroup(list(range(family.scanned)), PRIOR_CONSTANT / 2))
+            groups.append(TermGroup(list(range(family.scanned, 2 * family.scanned)), PRIOR_LINK / 2))
+            for factors, prior in self.screen.shared(*self._screened(fitted)):
+                groups.append(
+                    TermGroup(list(range(len(candidates), len(candidates) + family.scanned)), prior / 2)
+                )
+                candidates += [Candidate(Term(c, factors), 0.0, 1e-9) for c in range(family.scanned)]
+        columns = design([candidate.term for candidate in candidates], self.z)
+        raw, raw_curvature = self.response.family.score(self.response.y, self.response.offset)
         variance, parts, order = fitted.curvature.variance, [], []
         for c in np.unique(columns.channel):
             own = np.flatnonzero(columns.channel == c)
             h = columns.of(c)
             own_model = Residuals(raw[c], raw_curvature.variance[c])
             scores = score_test(h, Residuals(fitted.residual[c], variance[c]), self.e, self.sides, own_model)
-            if self.doubt[c]:
-                scores = scores.doubted(
-                    self.doubt[c] * (np.abs(h) @ (self.sides.weight * self.gap**2 * variance[c]))
+            if self.bias_bound[c]:
+                scores = scores.with_bias(
+                    self.bias_bound[c] * (np.abs(h) @ (self.sides.weight * self.gap**2 * variance[c]))
                 )
             parts.append(scores)
             order.append(own)
         back = np.argsort(np.concatenate(order))
         scores = Scores(*(values[back] for values in joined(parts)))
         matrix = glm.information(columns, fitted.curvature, self.sides.weight * self.gap**2)
-        return Tested(nominees, columns, scores, matrix, bundles)
+        return TestedTerms(candidates, columns, scores, matrix, groups)
 
     @cached_property
     def inflation(self) -> Array:
         """For each direction, its variance over that of independent rows under the model."""
         return self.tested.scores.variance / self.tested.scores.information
 
-    def joint(self, bundle: Bundle) -> tuple[float, float]:
-        """The χ² of a bundle's terms together, and its p-value."""
-        scores, terms = self.tested.scores, bundle.terms
+    def joint(self, group: TermGroup) -> tuple[float, float]:
+        """The χ² of a group's terms together, and its p-value."""
+        scores, terms = self.tested.scores, group.terms
         chi2, free = glm.joint_chi2(scores.plain_total[terms], self.tested.matrix[np.ix_(terms, terms)])
         chi2 /= max(float(np.quantile(self.inflation[terms], 0.75)), 1.0)
-        # Blocks and doubt are correlated across directions in ways that the matrix does not know.
-        if self.sides.blocks or self.doubt.any():
+        # Blocks and bias are correlated across directions in ways that the matrix does not know.
+        if self.sides.blocks or self.bias_bound.any():
             return chi2, 1.0
         return chi2, max(float(chdtrc(free, chi2)), SMALLEST_P)
 
     @cached_property
     def p_value(self) -> float:
-        nominees, _, scores, _, bundles = self.tested
-        priors = np.array([candidate.prior for candidate in nominees] + [bundle.prior for bundle in bundles])
-        return combined(np.append(scores.p_values, [self.joint(bundle)[1] for bundle in bundles]), priors)
+        candidates, _, scores, _, groups = self.tested
+        priors = np.array([candidate.prior for candidate in candidates] + [group.prior for group in groups])
+        return combined(np.append(scores.p_values, [self.joint(group)[1] for group in groups]), priors)
 
     def evidence(self) -> Evidence:
         count = len(self.pooled)
@@ -186,3 +212,47 @@ class ConceptTest:
             information=tuple((usable * information).tolist()),
             degrees_of_freedom=float(scores.degrees_of_freedom.min()),
         )
+
+
+def concept_test(comparison: Comparison, sides: TwoSamples) -> ConceptTest:
+    ratio, response = comparison.labelled_ratio, comparison.response
+    e = sigmoid(ratio.log_ratio + np.float32(ratio.log_prior))
+    extra = np.vstack([response.link, e])
+    extra = (extra - extra.mean(axis=1, keepdims=True)) / (extra.std(axis=1, keepdims=True) + 1e-3)
+    bias_bound = np.zeros(response.family.channels)
+    if (slopes := _aligned_slopes(response.link, ratio, e, comparison.labelled)).any():
+        per_slope = comparison.model_error.per_slope
+        bias_bound[: len(per_slope)] = ERROR_OVER_NOISE * np.abs(slopes[: len(per_slope)]) * per_slope
+    screen = comparison.table.screen
+    screen.columns[len(screen.z) :] = extra
+    return ConceptTest(
+        response, screen, comparison.key_columns, e, sides, comparison.table.design_effect, bias_bound
+    )
+
+
+def _aligned_slopes(link: Array, ratio: DensityRatio, e: Array, sides: TwoSamples) -> Array:
+    """γ for each row of `link`, and 0 where plain features explain how the sides differ.
+
+    This guards against the test's worst case, a window whose rows were chosen by a model's score. Then e and
+    m are the same hard function of x, and the product of their errors no longer averages out. With γ the
+    slope of logit e in the prediction and v the variance of m's error, that passes for a move of about γ·v.
+
+    The sign of trouble is that the prediction tells the sides apart beyond e, or that e is nonlinear only to
+    end up much like the prediction.
+    """
+    log_ratio = ratio.log_ratio.clip(-3, 3)
+    slopes, correlations = _regression(log_ratio, link, sides.weight)
+    on_ratio = np.array(
+        [_regression(row, ratio.log_ratio[None], sides.weight * e * (1 - e))[0] for row in link]
+    )
+    beyond = means_differ(link - on_ratio.astype(np.float32) * ratio.log_ratio, e, sides)
+    significant = np.sign(slopes) * beyond.total > SIGNIFICANT_Z * np.sqrt(beyond.variance)
+    return slopes * (significant | (ratio.nonlinear & (np.abs(correlations) > CLOSE_CORRELATION)))
+
+
+def _regression(y: Array, x: Array, weight: Array) -> tuple[Array, Array]:
+    """The slope of y on each row of x, and their correlation."""
+    weight = weight / weight.sum()
+    x, y = x - (x @ weight)[:, None], y - y @ weight
+    covariance, variance = x @ (weight * y), (x * x) @ weight + 1e-9
+    return covariance / variance, covariance / np.sqrt(variance * ((y * y) @ weight + 1e-9))

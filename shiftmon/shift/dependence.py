@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from shiftmon.shift.crossfit import FOLDS
+from shiftmon.shift.design_effect import design_effect, typical_design_effect
+from shiftmon.shift.learners.crossfit import FOLDS
 from shiftmon.shift.sample import Array, Sample, thin
 
-HOUR, DAY = 3600, 86400
-LENGTHS = (1, 60, 600, HOUR, 6 * HOUR, DAY, 3 * DAY, 7 * DAY, 14 * DAY, 30 * DAY, 91 * DAY)
+_HOUR, _DAY = 3600, 86400
+LENGTHS = (1, 60, 600, _HOUR, 6 * _HOUR, *(days * _DAY for days in (1, 3, 7, 14, 30, 91)))
 ENOUGH_BLOCKS = 16
 FEWEST_BLOCKS = 4
 
@@ -22,18 +23,20 @@ class TimeScale(NamedTuple):
     design_effect: float = 1.0
 
 
+_INDEPENDENT = TimeScale()
+
+
 def time_scale(time: Array | None, series: Array) -> TimeScale:
     """The shortest block of time that holds most of the dependence in `series` (columns × rows).
 
-    The design effect of a block length is Σ(block sum)² / Σ value². It is about 1 for independent rows, and
-    rises with the length until the blocks are longer than the dependence.
+    The design effect rises with the length until the blocks are longer than the dependence.
     """
     if time is None or not len(series):
-        return TimeScale()
+        return _INDEPENDENT
     order = np.argsort(time, kind="stable")
     stamps, values = time[order], series[:, order]
     values -= values.mean(axis=1, keepdims=True)
-    squares = np.einsum("ij,ij->i", values, values) + 1e-12
+    squares = np.einsum("ij,ij->i", values, values)
     found: list[TimeScale] = []
     starts, finer = np.arange(len(time)), 0.0
     for length in LENGTHS:
@@ -45,7 +48,7 @@ def time_scale(time: Array | None, series: Array) -> TimeScale:
         blocks = 1 / float(sizes @ sizes)
         if blocks < FEWEST_BLOCKS - 0.5:
             break
-        effects = (np.add.reduceat(values, starts, axis=1) ** 2).sum(axis=1) / squares / (1 - 1 / blocks)
+        effects = design_effect(np.add.reduceat(values, starts, axis=1), squares) / (1 - 1 / blocks)
         significant = effects.max() > chdtri(blocks - 1, 0.004 / len(series)) / (blocks - 1)
         effect = max(float(effects.mean()), 1.0)
         # Few blocks give a poor variance, so they are used only if the shorter ones were mere pieces of them.
@@ -54,7 +57,7 @@ def time_scale(time: Array | None, series: Array) -> TimeScale:
             found.append(TimeScale(length, effect))
             finer = blocks
     most = max((scale.design_effect for scale in found), default=1.0)
-    return next((scale for scale in found if scale.design_effect >= 0.8 * most), TimeScale())
+    return next((scale for scale in found if scale.design_effect >= 0.8 * most), _INDEPENDENT)
 
 
 def rows_identify_themselves(sample: Sample) -> bool:
@@ -76,23 +79,16 @@ def rows_identify_themselves(sample: Sample) -> bool:
     return bool(_runs(np.sort(partial))[-1] >= 0.98 * _runs(sample.key[rows])[-1])
 
 
-def design_effect(series: Array, block: Array) -> float:
-    """Σ(block sum)² / Σ value², over all the columns of `series`: 1 for independent rows."""
-    centred = series - series.mean(axis=1, keepdims=True)
-    sums = [np.bincount(block, column) for column in centred]
-    return max(float(np.square(sums).sum() / (np.square(centred).sum() + 1e-12)), 1.0)
-
-
 @dataclass(frozen=True)
 class Dependence:
     """What the baseline showed about its rows."""
 
     seed: int
-    identifying: bool
-    features: TimeScale
-    by_time: bool
+    identifying: bool = False
+    features: TimeScale = _INDEPENDENT
+    by_time: bool = False
     """Whether folds go by time, as opposed to by group or by row."""
-    residuals: TimeScale
+    residuals: TimeScale = _INDEPENDENT
 
     @staticmethod
     def fit(sample: Sample, z: Array, seed: int) -> "Dependence":
@@ -100,8 +96,8 @@ class Dependence:
         by_time = features.length > 0
         if by_time and sample.group is not None:
             groups = np.unique(sample.group, return_inverse=True)[1]
-            by_time = features.design_effect > design_effect(z[:16], groups)
-        return Dependence(seed, rows_identify_themselves(sample), features, bool(by_time), TimeScale())
+            by_time = features.design_effect > typical_design_effect(z, groups)
+        return Dependence(seed, rows_identify_themselves(sample), features, bool(by_time))
 
     def units(self, sample: Sample) -> Array:
         """An id for each row, shared by the rows of one group and by the repeats of one row."""
@@ -149,7 +145,7 @@ class Dependence:
         ungrouped = Sample(sample.x, sample.key, sample.y)
         return 1 - (_runs(self.units(ungrouped))[-1] + 1) / len(sample)
 
-    def passing(self, baseline: Sample, window: Sample) -> TimeScale:
+    def short_term(self, baseline: Sample, window: Sample) -> TimeScale:
         """The features' dependence, if it is noise at the window's scale.
 
         A trend or a season outlasts the window. A later window then really is another population, as much
@@ -159,7 +155,7 @@ class Dependence:
             return self.features
         apart = window.time.min() >= baseline.time.max() or window.time.max() <= baseline.time.min()
         outlasts = self.features.length > 1.25 * period(window.time, baseline.time)
-        return TimeScale() if apart and outlasts else self.features
+        return _INDEPENDENT if apart and outlasts else self.features
 
     def unit_blocks(self, *sides: Sample) -> Array | None:
         """The group or the set of repeats of every row of the sides, where there are any."""
@@ -170,20 +166,15 @@ class Dependence:
             return _numbered(units)
         return None
 
-    def caution(self, z: Array, *sides: Sample) -> float:
-        """How many rows are worth one independent row, when a model's terms are chosen."""
-        block = self.unit_blocks(*sides)
-        return 1.0 if block is None else design_effect(z[:16], block)
 
-    def blocks(self, baseline: Sample, window: Sample, scale: TimeScale) -> list[Array]:
-        """For each way in which rows depend on each other, the block of every row of both sides."""
-        found = [] if (units := self.unit_blocks(baseline, window)) is None else [units]
-        if scale.length and baseline.time is not None and window.time is not None:
-            length = min(scale.length, period(window.time, baseline.time))
-            # A window of one block sets the phase, so that it is compared with periods cut as it is.
-            phase = window.time.min() if length < scale.length or np.ptp(window.time) < length else 0
-            found.append(_numbered([(t - phase) // length for t in (baseline.time, window.time)]))
-        return found
+def time_blocks(baseline: Sample, window: Sample, scale: TimeScale) -> Array | None:
+    """The stretch of time of every row of both sides, where rows depend on each other through time."""
+    if not scale.length or baseline.time is None or window.time is None:
+        return None
+    length = min(scale.length, period(window.time, baseline.time))
+    # A window of one block sets the phase, so that it is compared with periods cut as it is.
+    phase = window.time.min() if length < scale.length or np.ptp(window.time) < length else 0
+    return _numbered([(t - phase) // length for t in (baseline.time, window.time)])
 
 
 def period(window_time: Array, baseline_time: Array) -> int:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
 from shiftmon.estimates import ConceptDetail, Ess, Estimate, Status
 from shiftmon.shift.sample import Array
 
@@ -55,8 +57,6 @@ class Decomposition:
     """The baseline's E[y | x] for each window row: rows × classes of probabilities, or rows × 1 of means."""
     weights: Array | None = None
     """Importance weight of each baseline row, with mean 1."""
-    design_effect: float = 1.0
-    """How many times dependence between rows inflates the variance of a typical feature's mean."""
     repeated_share: float = 0.0
     """Share of window rows that repeat another window row."""
     copied_share: float = 0.0
@@ -70,3 +70,27 @@ class Decomposition:
     def without_concept(self, missing: Estimate) -> "Decomposition":
         """With `missing` for every shift that needs labels."""
         return replace(self, concept=missing, total=missing, label=missing, features_given_label=missing)
+
+
+def estimate(
+    value: float, low: float, high: float, p_value: float, alpha: float, matters: float, bound: bool = False
+) -> Estimate:
+    """A shift is never negative, and its interval holds 0 unless the test rejects 0."""
+    value = max(float(value), 0.0)
+    low = 0.0 if p_value > 0.05 else min(max(float(low), 0.0), value)
+    detected = bool(p_value <= alpha and value >= matters)
+    return Estimate("ok", value, low, max(float(high), value), float(p_value), detected, bool(bound))
+
+
+def added(first: Estimate, second: Estimate, sign: int = 1) -> tuple[float, float, float]:
+    """The value and the interval of first ± second, taking their errors as independent."""
+    (a, a_down, a_up), (b, b_down, b_up) = _reach(first), _reach(second)
+    if sign < 0:
+        b_down, b_up = b_up, b_down
+    value = a + sign * b
+    return value, value - float(np.hypot(a_down, b_down)), max(value, 0) + float(np.hypot(a_up, b_up))
+
+
+def _reach(shift: Estimate) -> tuple[float, float, float]:
+    assert shift.value is not None and shift.low is not None and shift.high is not None
+    return shift.value, shift.value - shift.low, shift.high - shift.value

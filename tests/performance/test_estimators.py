@@ -5,7 +5,7 @@ from scipy.special import expit, softmax
 from sklearn import metrics
 
 from shiftmon import Baseline
-from shiftmon.performance.metrics import Judge
+from shiftmon.performance.metrics import ClassMetrics
 from tests.columns.loan_book import check, loans
 
 
@@ -46,8 +46,8 @@ def test_realized_binary_metrics_are_scikit_learns_even_with_ties():
 def test_weights_count_as_in_scikit_learn():
     frame, weight = loans(), np.random.default_rng(0).integers(1, 9, 1500).astype(float)
     chances = np.array([1 - frame.p, frame.p])
-    judge = Judge(2, chances, chances.argmax(axis=0), chances)
-    found = judge.read(np.array([1 - frame.bad, frame.bad], float), weight)
+    metrics = ClassMetrics(2, chances, chances.argmax(axis=0), chances)
+    found = metrics.evaluate(np.array([1 - frame.bad, frame.bad], float), weight)
     assert {name: r.value for name, r in found.items()} == pytest.approx(
         sklearns(frame.bad, chances.T, weight)
     )
@@ -56,25 +56,26 @@ def test_weights_count_as_in_scikit_learn():
 def test_variances_match_those_of_labels_drawn_again_and_again():
     random, p = np.random.default_rng(0), loans(800).p.to_numpy()
     chances, weight = np.array([1 - p, p]), np.ones(800)
-    judge = Judge(2, chances, chances.argmax(axis=0), chances)
+    metrics = ClassMetrics(2, chances, chances.argmax(axis=0), chances)
     draws = [
-        judge.read(np.array([1 - y, y], float), weight) for y in (random.random((400, 800)) < p).astype(int)
+        metrics.evaluate(np.array([1 - y, y], float), weight)
+        for y in (random.random((400, 800)) < p).astype(int)
     ]
-    for name, expected in judge.read(chances, weight).items():
+    for name, expected in metrics.evaluate(chances, weight).items():
         values = [draw[name].value for draw in draws]
         assert np.std(values) == pytest.approx(expected.variance**0.5, rel=0.15), name
         assert np.mean(values) == pytest.approx(expected.value, abs=0.3 * np.std(values)), name
 
 
 def test_fresh_variances_match_those_of_rows_drawn_again_and_again():
-    def read(frame):
+    def evaluate(frame):
         chances, y = np.array([1 - frame.p, frame.p]), frame.bad.to_numpy()
-        return Judge(2, chances, chances.argmax(axis=0), chances).read(
+        return ClassMetrics(2, chances, chances.argmax(axis=0), chances).evaluate(
             np.array([1.0 - y, y]), np.ones(len(y))
         )
 
     frame = loans(300 * 600)
-    draws = [read(frame[start : start + 600]) for start in range(0, len(frame), 600)]
+    draws = [evaluate(frame[start : start + 600]) for start in range(0, len(frame), 600)]
     for name in draws[0]:
         expected = np.mean([draw[name].fresh_variance for draw in draws]) ** 0.5
         assert np.std([draw[name].value for draw in draws]) == pytest.approx(expected, rel=0.15), name

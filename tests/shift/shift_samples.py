@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, rel_entr
 
-from shiftmon.shift import BaselineFit, Sample, Thresholds
+from shiftmon import shift
+from shiftmon.schema.labels import LabelKind
+from shiftmon.shift import Sample, Thresholds
 
 DAY = 86_400
 
@@ -17,12 +19,19 @@ def sample(x, y=None, **extras):
     return Sample(np.ascontiguousarray(x.T, np.float32), key, y, **extras).take(order)
 
 
-def reference(baseline, classes=2):
-    return BaselineFit.fit(baseline, levels=np.zeros(len(baseline.x), int), classes=classes)
+def fitted(baseline, classes=2):
+    """0 classes is a continuous label, and None is no label."""
+    task = {0: "continuous", 2: "binary"}.get(classes, "multiclass")
+    kind = None if classes is None else LabelKind(task, classes)
+    return shift.fit_baseline(baseline, np.zeros(len(baseline.x), int), kind)
+
+
+def against(fit, window):
+    return shift.decompose(shift.Comparison(fit, window), Thresholds())
 
 
 def decompose(baseline, window, classes=2):
-    return reference(baseline, classes).decompose(window, Thresholds())
+    return against(fitted(baseline, classes), window)
 
 
 def features(random, rows, moved=0.0, count=6):

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from shiftmon.shift import Thresholds
 from tests.shift.shift_samples import (
+    against,
     binary,
     binary_shift,
     decompose,
     drawn,
     features,
-    reference,
+    fitted,
     sample,
     signal,
 )
@@ -40,10 +40,10 @@ def test_covariate_shift_alone_raises_few_false_alarms(classes):
 def test_planted_shifts_are_found_sized_and_covered():
     random, errors, covered = np.random.default_rng(1), [], []
     for _ in range(4):
-        prepared = reference(drawn(random, 5000))
+        prepared = fitted(drawn(random, 5000))
         for shape in SHAPES.values():
             x = features(random, 5000, 0.45)
-            concept = prepared.decompose(sample(x, binary(random, x, shape(x))), Thresholds()).concept
+            concept = against(prepared, sample(x, binary(random, x, shape(x)))).concept
             truth = binary_shift(x, shape(x))
             assert concept.detected
             errors.append(concept.value - truth)
@@ -96,9 +96,9 @@ def test_many_classes_and_a_new_one():
         logits = np.hstack([x[:, :4], np.full((rows, 1), lift)])
         return sample(x, (logits + random.gumbel(size=logits.shape)).argmax(axis=1))
 
-    prepared = reference(classes(4000, -99), classes=4)
-    assert not prepared.decompose(classes(4000, -99), Thresholds()).concept.detected
-    assert prepared.decompose(classes(4000, -1), Thresholds()).concept.value > 0.1
+    prepared = fitted(classes(4000, -99), classes=4)
+    assert not against(prepared, classes(4000, -99)).concept.detected
+    assert against(prepared, classes(4000, -1)).concept.value > 0.1
 
 
 def test_drivers_add_up_and_the_region_is_named():
@@ -126,13 +126,13 @@ def test_labels_chosen_by_the_features_are_no_concept_shift():
 def test_positives_that_arrive_first_can_be_explained_away_but_a_real_shift_cannot():
     random = np.random.default_rng(9)
     prepared, calm, shocked = (
-        reference(drawn(random, 5000)),
+        fitted(drawn(random, 5000)),
         drawn(random, 5000),
         drawn(random, 5000, move=1.2),
     )
     early = replace(calm, y=np.where((calm.y == 1) | (random.random(5000) < 0.4), calm.y, np.nan))
     nearly_all = replace(shocked, y=np.where(random.random(5000) < 0.95, shocked.y, np.nan))
-    immature, real = (prepared.decompose(window, Thresholds()) for window in (early, nearly_all))
+    immature, real = (against(prepared, window) for window in (early, nearly_all))
     assert immature.concept.detected
     assert not immature.concept_detail.least.detected
     assert real.concept_detail.least.detected

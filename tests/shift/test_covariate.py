@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from shiftmon.shift.ess import ess_fraction
+from shiftmon.shift.density_ratio import ess_fraction
 from tests.shift.shift_samples import binary, decompose, drawn, features, sample
 
 

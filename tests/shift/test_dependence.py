@@ -3,8 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from shiftmon.shift import Thresholds
-from tests.shift.shift_samples import DAY, binary, decompose, drawn, features, reference, sample
+from tests.shift.shift_samples import DAY, against, binary, decompose, drawn, features, fitted, sample
 
 
 def blocks(random, first, count, rows, role="time", move=0.0):
@@ -68,6 +67,6 @@ def test_rows_that_appear_five_times(discrete):
 
 def test_a_copy_of_the_baseline_has_no_shift():
     baseline = drawn(np.random.default_rng(5), 3000)
-    found = reference(baseline).decompose(baseline, Thresholds())
+    found = against(fitted(baseline), baseline)
     assert found.total.value < 0.001
     assert found.copied_share == 1

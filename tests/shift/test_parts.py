@@ -1,4 +1,3 @@
-import io
 import re
 
 import numpy as np
@@ -9,13 +8,14 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 from examples import thesis_toys
-from shiftmon.shift import BaselineFit, Thresholds, difference, glm
-from shiftmon.shift.families import Bernoulli, Normal
-from shiftmon.shift.normal_scores import NormalScores
-from shiftmon.shift.scan import box_sums
-from shiftmon.shift.sparse import telling_rows
-from shiftmon.shift.terms import Design
-from tests.shift.shift_samples import binary, binary_shift, drawn, features, reference, sample, signal
+from shiftmon.shift import Thresholds, difference
+from shiftmon.shift.learners import glm
+from shiftmon.shift.learners.families import Bernoulli, Normal
+from shiftmon.shift.learners.normal_scores import NormalScores
+from shiftmon.shift.learners.term_screen import box_sums
+from shiftmon.shift.learners.term_search import informative_subset
+from shiftmon.shift.learners.terms import Design
+from tests.shift.shift_samples import against, binary, binary_shift, drawn, features, fitted, sample
 
 
 def test_the_fit_agrees_with_scikit_learn():
@@ -48,38 +48,18 @@ def test_box_sums_against_a_loop():
     )
 
 
-def test_telling_rows_keep_a_rare_class_and_stand_for_all():
+def test_an_informative_subset_keeps_a_rare_class_and_stands_for_all():
     y = np.random.default_rng(3).random(100_000) < 0.002
-    rows, weight = telling_rows((y - y.mean())[None], np.ones(len(y)), 5000)
+    rows, weight = informative_subset((y - y.mean())[None], np.ones(len(y)), 5000)
     assert len(rows) <= 5000
     assert y[rows].sum() == y.sum()
     assert weight.sum() == pytest.approx(len(y), rel=0.01)
 
 
-@pytest.mark.parametrize("classes", [2, 0])
-def test_a_restored_reference_gives_the_same_figures(classes):
-    random = np.random.default_rng(4)
-
-    def side(moved):
-        x = features(random, 3000, moved)
-        y = signal(x) + 2 * np.sin(4 * x[:, 4]) + random.normal(size=3000)
-        return sample(x, y > 0 if classes else np.exp(y))
-
-    fitted, window, file = reference(side(0), classes), side(0.3), io.BytesIO()
-    np.savez(file, **fitted.state())
-    file.seek(0)
-    restored = BaselineFit.restore(dict(np.load(file, allow_pickle=False)))
-    first, second = (one.decompose(window, Thresholds()) for one in (fitted, restored))
-    assert (first.concept, first.covariate) == (second.concept, second.covariate)
-    assert np.array_equal(first.expected, second.expected)
-
-
 def test_the_thesis_s_estimator_sees_large_shifts():
     random = np.random.default_rng(5)
     baseline, window = drawn(random, 6000), drawn(random, 6000, 0.5, move=2)
-    found = difference(
-        baseline, window, levels=np.zeros(6), classes=2, seed=0, splits=3, thresholds=Thresholds()
-    )
+    found = difference(fitted(baseline), window, Thresholds(), splits=3)
     # Trees alone read low: the truth is 0.5.
     assert 0.33 < found.covariate.value < 0.55
     assert found.concept.value == pytest.approx(binary_shift(window.x.T, 2), abs=0.1)
@@ -115,7 +95,7 @@ def test_any_sample_gives_finite_ordered_figures_or_none(kinds, rows, classes, l
         sides.append(
             sample(x, y, time=(random.integers(days, size=n) + side * days) * 86_400 if days else None)
         )
-    found = reference(sides[0], classes).decompose(sides[1], Thresholds())
+    found = against(fitted(sides[0], classes), sides[1])
     for shift in (found.covariate, found.concept, found.total, found.label, found.features_given_label):
         if shift.status == "ok":
             assert 0 <= shift.low <= shift.value <= shift.high < np.inf

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from shiftmon.shift.families import Boostable
+from shiftmon.shift.learners.families import Boostable
 from shiftmon.shift.sample import Array
 
 if TYPE_CHECKING:
     import lightgbm
 
 
-class Effort(NamedTuple):
+class TreeSettings(NamedTuple):
     features: int
     leaves: int
     learning_rate: float
@@ -24,7 +24,7 @@ class Effort(NamedTuple):
     """Trees are tried where the sparse model needed this many curves, or left a pattern in its residuals."""
 
 
-class Rows(NamedTuple):
+class TreeData(NamedTuple):
     """Rows × features to boost on, with the sparse model's eta as the starting point."""
 
     x: Array
@@ -32,8 +32,8 @@ class Rows(NamedTuple):
     weight: Array
     eta: Array
 
-    def take(self, rows: Array) -> "Rows":
-        return Rows(self.x[rows], self.y[rows], self.weight[rows], self.eta[:, rows])
+    def take(self, rows: Array) -> "TreeData":
+        return TreeData(self.x[rows], self.y[rows], self.weight[rows], self.eta[:, rows])
 
 
 @dataclass(frozen=True)
@@ -54,16 +54,20 @@ class Trees:
 
 
 def boost(
-    family: Boostable, train: Rows, categorical: Array, effort: Effort, validation: Rows | None = None
+    family: Boostable,
+    train: TreeData,
+    categorical: Array,
+    settings: TreeSettings,
+    validation: TreeData | None = None,
 ) -> Trees | None:
-    """Grow `effort.rounds` trees or, with `validation`, as many as lower its loss. None if none does."""
+    """Grow `settings.rounds` trees or, with `validation`, as many as lower its loss. None if none does."""
     # Imported here because it takes a second, and many checks need no trees.
     import lightgbm
 
     parameters = {
         **family.objective(),
-        "num_leaves": effort.leaves,
-        "learning_rate": effort.learning_rate,
+        "num_leaves": settings.leaves,
+        "learning_rate": settings.learning_rate,
         "max_bin": 127,
         "bin_construct_sample_cnt": 1500,
         "min_data_in_leaf": 20,
@@ -77,7 +81,7 @@ def boost(
         "verbose": -1,
     }
 
-    def dataset(rows: Rows, reference: "lightgbm.Dataset | None" = None) -> "lightgbm.Dataset":
+    def dataset(rows: TreeData, reference: "lightgbm.Dataset | None" = None) -> "lightgbm.Dataset":
         return lightgbm.Dataset(
             rows.x,
             rows.y,
@@ -91,15 +95,16 @@ def boost(
     data = dataset(train)
     booster = lightgbm.Booster(parameters, data)
     if validation is None:
-        for _ in range(effort.rounds):
+        for _ in range(settings.rounds):
             booster.update()
         return Trees(booster.model_to_string())
     booster.add_valid(dataset(validation, data), "validation")
-    rounds = _rounds_that_help(booster, effort.rounds, len(validation.y))
+    rounds = _rounds_that_help(booster, settings.rounds, len(validation.y))
     return Trees(booster.model_to_string(rounds)) if rounds else None
 
 
 def _rounds_that_help(booster: "lightgbm.Booster", most: int, rows: int) -> int:
+    # Unlike lightgbm.early_stopping, this asks for a relative gain, and can find that no tree helps.
     best_loss, best_round = booster.eval_valid()[0][2], 0
     for done in range(1, most + 1):
         booster.update()

@@ -6,36 +6,29 @@ import numpy as np
 from scipy.special import ndtr
 
 from shiftmon.estimates import Ess, Estimate
-from shiftmon.shift.ess import ess_fraction
+from shiftmon.schema.limits import FEWEST_ROWS
+from shiftmon.shift.baseline_fit import BaselineFit
+from shiftmon.shift.density_ratio import ess_fraction
 from shiftmon.shift.findings import Decomposition, Thresholds
-from shiftmon.shift.prepared import FEWEST_ROWS
 from shiftmon.shift.sample import Array, Sample
 
 TEST_SHARE = VALIDATION_SHARE = 0.1
 
 
-def difference(
-    baseline: Sample,
-    window: Sample,
-    *,
-    levels: Array,
-    classes: int | None,
-    seed: int,
-    splits: int,
-    thresholds: Thresholds,
-) -> Decomposition:
+def difference(fit: BaselineFit, window: Sample, thresholds: Thresholds, splits: int) -> Decomposition:
     """concept = KL(P_xy || Q_xy) − KL(P_x || Q_x), each from its own classifier, averaged over `splits`.
 
     The error is the standard deviation over the splits, or with one split the standard error over its test
     rows. Neither covers the classifiers' bias, so the p-values are unfit for alerts. Values may be negative.
     """
+    baseline = fit.sample
     if min(len(baseline), len(window)) < FEWEST_ROWS:
         return Decomposition.unmeasured("too_few_rows" if len(baseline) and len(window) else "no_data")
     x = np.hstack([baseline.x, window.x]).T
     t = np.repeat([0, 1], [len(baseline), len(window)])
     weight = np.concatenate([baseline.shares, window.shares])
-    categorical = np.asarray(levels) > 0
-    seeds = np.random.SeedSequence(seed).spawn(splits)
+    categorical = fit.levels > 0
+    seeds = np.random.SeedSequence(fit.seed).spawn(splits)
 
     def runs(columns: Array, is_category: Array, rows: Array) -> list[tuple[Array, Array]]:
         return [_log_ratios(columns[rows], t[rows], weight[rows], is_category, s) for s in seeds]
@@ -44,12 +37,13 @@ def difference(
     ess = float(np.mean([ess_fraction(np.exp(on_baseline)) for on_baseline, _ in features]))
     covariate = _summary([on_window for _, on_window in features], thresholds.alpha, thresholds.covariate)
     found = replace(
-        Decomposition.unmeasured("no_data" if classes is None else "awaiting_labels"),
+        Decomposition.unmeasured("no_data" if fit.label_kind is None else "awaiting_labels"),
         covariate=covariate,
         ess=Ess("ok", ess, ess * len(baseline), -float(np.log(ess))),
     )
     if (
-        baseline.y is None
+        fit.label_kind is None
+        or baseline.y is None
         or window.y is None
         or min(baseline.labelled.sum(), window.labelled.sum()) < FEWEST_ROWS
     ):
@@ -57,7 +51,7 @@ def difference(
 
     known = np.concatenate([baseline.labelled, window.labelled])
     y = np.concatenate([baseline.y, window.y])[:, None]
-    discrete = np.array([bool(classes)])
+    discrete = np.array([fit.label_kind.discrete])
     features = features if known.all() else runs(x, categorical, known)
     joint = runs(np.hstack([x, y]), np.append(categorical, discrete), known)
     total, of_x, of_y = (

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
+from shiftmon.shift.design_effect import variance_between_blocks
 from shiftmon.shift.sample import Array, square_sums
 
 SMALLEST_P = 1e-300
 
 
 @dataclass(frozen=True)
-class Sides:
+class TwoSamples:
     """The baseline's rows and then the window's."""
 
     split: int
@@ -35,8 +36,8 @@ class Sides:
         weight = self.weight[self.split :]
         return values[..., self.split :] @ weight / weight.sum()
 
-    def only(self, rows: Array) -> "Sides":
-        return Sides(self.split, self.weight * rows, self.blocks, self.sampled)
+    def only(self, rows: Array) -> "TwoSamples":
+        return TwoSamples(self.split, self.weight * rows, self.blocks, self.sampled)
 
 
 class Scores(NamedTuple):
@@ -54,7 +55,7 @@ class Scores(NamedTuple):
     """The part of the variance that comes from the baseline's rows."""
     degrees_of_freedom: Array
 
-    def doubted(self, bias: Array) -> "Scores":
+    def with_bias(self, bias: Array) -> "Scores":
         """With a possible bias counted as variance. All windows share it, as they do the baseline's error."""
         variance = self.variance + bias**2
         return self._replace(
@@ -73,7 +74,7 @@ class Residuals(NamedTuple):
 
 
 def score_test(
-    h: Array, residuals: Residuals, e: Array, sides: Sides, own: Residuals | None = None
+    h: Array, residuals: Residuals, e: Array, sides: TwoSamples, own: Residuals | None = None
 ) -> Scores:
     """Test Σ (t − e) · residual · h = 0 for each row of `h`: the generalised covariance measure of Shah and
     Peters (2020), with weights h.
@@ -104,7 +105,9 @@ def score_test(
     independent = null + np.maximum(observed - null, 0) / 3
     excess, inverse_dof = np.zeros((2, len(h))), np.zeros(len(h))
     for block in sides.blocks:
-        added, blocks = _between_blocks(h, own or residuals, w, w * variance * gap, block, sides.split)
+        added, blocks = variance_between_blocks(
+            h, own or residuals, w, w * variance * gap, block, sides.split
+        )
         excess += added
         inverse_dof += added.sum(axis=0) ** 2 / blocks
     whole = independent + excess.sum(axis=0)
@@ -113,48 +116,13 @@ def score_test(
     return Scores(total, plain.astype(float), information, whole, independent, baseline_share, dof)
 
 
-def _between_blocks(
-    h: Array, residuals: Residuals, weight: Array, exposure: Array, block: Array, split: int
-) -> tuple[Array, Array]:
-    """The variance that a random effect for each block adds on each side, and its degrees of freedom.
-
-    The effect's variance is estimated by moments, about each side's own mean. A window with far fewer blocks
-    than the baseline has no part in that estimate, and takes its variance from the baseline's periods.
-    """
-    count, first = int(block.max()) + 1, int(block[split:].min())
-    side = (np.arange(count) >= first).astype(int)
-    judged = np.where(side, count - first >= first / 2, True)
-    residual, variance = residuals.values * weight, residuals.variance * weight
-
-    def sums(values: Array) -> Array:
-        return np.bincount(block, values, count)
-
-    def pairs(values: Array) -> Array:
-        return np.maximum(sums(values) ** 2 - sums(values * values), 0)
-
-    def effect(direction: Array) -> tuple[float, float]:
-        score = direction * residual
-        totals, slopes = sums(score), sums(direction * direction * variance)
-        leverage = slopes / (np.bincount(side, slopes, 2)[side] + 1e-12)
-        totals -= leverage * np.bincount(side, totals, 2)[side]
-        free = (1 - leverage) * judged
-        mass = free * pairs(np.abs(direction) * variance)
-        if mass.sum() < 1e-9:
-            return 0.0, 2.0
-        excess = max(judged @ totals**2 - free @ sums(score * score), 0)
-        return excess / mass.sum(), max(np.sqrt(mass).sum() ** 2 / mass.sum() - 1, 2)
-
-    level = effect(np.ones_like(residual))
-    added, blocks = np.zeros((2, len(h))), np.ones(len(h))
-    for k, direction in enumerate(h):
-        own = level if (direction == 1).all() else effect(direction)
-        # A narrow direction may look calm by luck, but it still feels the blocks' level.
-        options = [
-            (size * np.bincount(side, pairs(reach * exposure), 2), count)
-            for (size, count), reach in ((own, np.abs(direction)), (level, direction))
-        ]
-        added[:, k], blocks[k] = max(options, key=lambda option: option[0].sum())
-    return added, blocks
+def means_differ(h: Array, e: Array, sides: TwoSamples, along: Array | None = None) -> Scores:
+    ones = np.ones_like(e)
+    along = ones if along is None else along
+    centred = h - (h @ sides.weight / sides.weight.sum())[:, None]
+    if not sides.blocks:
+        return score_test(centred, Residuals(along, ones), e, sides)
+    return joined([score_test(ones[None], Residuals(row * along, ones), e, sides) for row in centred])
 
 
 def joined(parts: list[Scores]) -> Scores:

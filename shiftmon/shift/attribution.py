@@ -1,22 +1,27 @@
-"""The regions where a concept shift is strongest: chosen on half of the rows, and measured on the rest."""
+"""Where a concept shift lies: each feature's part of it, and the regions where it is strongest."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from shiftmon.shift.baseline_fit import LabelFit, filled_labels
+from shiftmon.shift.comparison import Comparison
+from shiftmon.shift.concept_test import ConceptTest
+from shiftmon.shift.effect_size import EffectSize
 from shiftmon.shift.findings import Box, Condition
+from shiftmon.shift.learners.term_screen import box_sums
+from shiftmon.shift.learners.terms import by_column
 from shiftmon.shift.sample import Array, thin
-from shiftmon.shift.scan import box_sums
 
 MOST_REGIONS = 3
-SEARCHED_ROWS = 15_000
+REGION_SEARCH_ROWS = 15_000
 SECOND_CONDITION_COSTS = 8.0
 """χ² that a second condition must add."""
 _OPPOSITE = {">": "<=", "==": "!=", "missing": "present"}
 
 
-class Departures(NamedTuple):
+class WindowResiduals(NamedTuple):
     """The window's measured rows, and how their labels depart from the baseline's conditional."""
 
     x: Array
@@ -28,12 +33,61 @@ class Departures(NamedTuple):
     outcome: int | None
 
 
-def strongest_regions(rows: Departures, features: Sequence[int], levels: Array, holdout: Array) -> list[Box]:
+def concept_drivers(
+    comparison: Comparison, label_fit: LabelFit, test: ConceptTest, size: EffectSize
+) -> Array:
+    """Nats for each feature, then for the constant. A move along the prediction is shared by importance."""
+    amounts = by_column(size.effect.terms, size.by_term, len(test.z))
+    importance = label_fit.importance
+    along_link = amounts[test.columns : -1].sum()
+    features = np.bincount(comparison.table.owners, amounts[: test.columns], len(importance))
+    shares = np.maximum(
+        np.append(features + along_link * importance / (importance.sum() or 1), amounts[-1]), 0
+    )
+    if shares.sum() <= 0:
+        shares[-1] = 1
+    return size.value * shares / shares.sum()
+
+
+def concept_regions(
+    comparison: Comparison, label_fit: LabelFit, test: ConceptTest, size: EffectSize, drivers: Array
+) -> tuple[Box, ...]:
+    """Chosen on half of the rows, and measured on the rest."""
+    features = [
+        int(j) for j in np.argsort(-drivers[:-1], kind="stable")[:4] if drivers[j] > 0.05 * size.value
+    ]
+    if not features:
+        return ()
+    effect, window = size.effect, slice(test.sides.split, None)
+    by_channel = np.bincount(effect.design.channel, size.by_term)
+    channel = label_fit.model.shown_channel(by_channel)
+    if channel is None:
+        return ()
+    baseline = (effect.fit.eta - effect.tau)[:, window]
+    residual, curvature = test.response.family.score(test.response.y[window], baseline)
+    outcome, observed = label_fit.model.observed(filled_labels(comparison.window), channel)
+    expected = comparison.expected[:, outcome or 0]
+    rows = WindowResiduals(
+        comparison.window.x,
+        test.sides.weight[window],
+        residual[channel],
+        curvature.variance[channel],
+        expected,
+        observed,
+        outcome,
+    )
+    holdout = comparison.baseline.dependence.halves(comparison.window)
+    return tuple(_strongest_regions(rows, features, comparison.baseline.levels, holdout))
+
+
+def _strongest_regions(
+    rows: WindowResiduals, features: Sequence[int], levels: Array, holdout: Array
+) -> list[Box]:
     cuts = [cut for j in features for cut in _cuts(j, rows.x[j], levels[j] > 0)]
     if not cuts:
         return []
     conditions = [*cuts, *(Condition(c.feature, _OPPOSITE[c.relation], c.value) for c in cuts)]  # type: ignore[arg-type]
-    search = np.flatnonzero(~holdout & (rows.weight > 0))[:SEARCHED_ROWS]
+    search = np.flatnonzero(~holdout & (rows.weight > 0))[:REGION_SEARCH_ROWS]
     steps = np.array([_holds(cut, rows.x[cut.feature, search]) for cut in cuts], np.float32)
     free = np.ones(len(rows.weight), bool)
     boxes: list[Box] = []

@@ -5,18 +5,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shiftmon.shift.crossfit import CrossFit, OutOfFold, Table, contributions, cross_fit
-from shiftmon.shift.families import Bernoulli, Boostable, Conditional, LogMean, Mean, Multinomial, Normal
-from shiftmon.shift.normal_scores import NormalScores
+from shiftmon.schema.labels import LabelKind
+from shiftmon.schema.limits import FEWEST_ROWS
+from shiftmon.schema.options import Task
+from shiftmon.shift.learners.crossfit import CrossFit, FeatureMatrix, OutOfFold, contributions, cross_fit
+from shiftmon.shift.learners.families import (
+    Bernoulli,
+    Boostable,
+    Conditional,
+    LogMean,
+    Mean,
+    Multinomial,
+    Normal,
+    class_family,
+)
+from shiftmon.shift.learners.normal_scores import NormalScores
+from shiftmon.shift.learners.trees import TreeSettings
 from shiftmon.shift.sample import Array
-from shiftmon.shift.trees import Effort
 
-EFFORT = Effort(features=16, leaves=16, learning_rate=0.2, rounds=120)
+LABEL_TREES = TreeSettings(features=16, leaves=16, learning_rate=0.2, rounds=120)
 MOST_TREES = 640
 FEWEST_IN_MINORITY = 5
 
 
-class Outcome(NamedTuple):
+class Response(NamedTuple):
     """Labels and the baseline's prediction of them, in the form in which concept shift is measured."""
 
     family: Conditional
@@ -26,7 +38,7 @@ class Outcome(NamedTuple):
     """Channels × rows: the prediction, as a direction along which the concept may move."""
 
 
-class Noisiness(NamedTuple):
+class ModelError(NamedTuple):
     """What the model's own error does to a measured shift."""
 
     per_slope: Array
@@ -39,30 +51,33 @@ class Noisiness(NamedTuple):
 class ClassModel:
     classes: int
     fitted: CrossFit
-    sharpness: float
+    calibration_slope: float
     """Recalibration: the factor on the part of eta that varies with the features."""
     entropy: float
 
     @property
     def family(self) -> Bernoulli | Multinomial:
-        return _class_family(self.classes)
+        return class_family(self.classes)
 
     @staticmethod
-    def can_fit(y: Array) -> bool:
-        return bool(len(y) - np.bincount(y.astype(int)).max() >= FEWEST_IN_MINORITY)
+    def signals(y: Array, kind: LabelKind) -> Array:
+        """Series with which a column must vary to be kept of a wide table."""
+        return y == np.arange(min(kind.classes, 8))[:, None]
 
     @staticmethod
-    def fit(y: Array, weight: Array, table: Table, fold: Array, classes: int) -> "Learnt":
-        family = _class_family(classes)
+    def fit(y: Array, weight: Array, table: FeatureMatrix, fold: Array, kind: LabelKind) -> "TrainedModel":
+        family = class_family(kind.classes)
         y = y.astype(np.float32)
         # Every class has its own trees, so many classes get fewer and longer steps.
-        rounds = int(np.clip(MOST_TREES // family.channels, 12, EFFORT.rounds))
-        effort = EFFORT._replace(rounds=rounds, learning_rate=0.2 if rounds > 50 else 0.3)
-        fitted, out = cross_fit(family, y, weight, table, fold, effort)
+        rounds = int(np.clip(MOST_TREES // family.channels, 12, LABEL_TREES.rounds))
+        settings = LABEL_TREES._replace(rounds=rounds, learning_rate=0.2 if rounds > 50 else 0.3)
+        fitted, out = cross_fit(family, y, weight, table, fold, settings)
         shares = np.bincount(y.astype(int), weight) / weight.sum()
         entropy = -float(shares[shares > 0] @ np.log(shares[shares > 0]))
-        model = ClassModel(classes, fitted, _sharpness(family, y, weight, out), entropy)
-        return Learnt(model, model._calibrated(out.eta), _importance(family, y, weight, fitted, out, table))
+        model = ClassModel(kind.classes, fitted, _calibration_slope(family, y, weight, out), entropy)
+        return TrainedModel(
+            model, model._calibrated(out.eta), _importance(family, y, weight, fitted, out, table)
+        )
 
     def predict(self, z: Array, x: Array, fold: Array) -> Array:
         return self._calibrated(self.fitted.predict(z, x, fold))
@@ -70,7 +85,7 @@ class ClassModel:
     def expected(self, prediction: Array) -> Array:
         return self.family.probabilities(prediction).T
 
-    def outcome(self, y: Array, prediction: Array) -> Outcome:
+    def response(self, y: Array, prediction: Array) -> Response:
         family = self.family
         if y.max() >= self.classes:
             # A class that the baseline never had gets less than one of its rows' worth of probability.
@@ -78,7 +93,7 @@ class ClassModel:
             prediction = np.vstack([known, np.full(len(y), -np.log(2 * len(y)))]).astype(np.float32)
             family = Multinomial(self.classes + 1)
         p = family.probabilities(prediction)[-family.channels :].clip(1e-4, 1 - 1e-4)
-        return Outcome(family, y.astype(np.float32), prediction, np.log(p / (1 - p)).astype(np.float32))
+        return Response(family, y.astype(np.float32), prediction, np.log(p / (1 - p)).astype(np.float32))
 
     def strata(self, y: Array, known: Array, rows: int) -> Array:
         return y.astype(int)
@@ -92,13 +107,13 @@ class ClassModel:
         code = 1 if self.classes == 2 else channel
         return code, y == code
 
-    def noisiness(self, z: Array, x: Array, prediction: Array) -> Noisiness:
+    def model_error(self, z: Array, x: Array, prediction: Array) -> ModelError:
         variance = self.family.score(prediction[0], prediction)[1].variance
-        return Noisiness((self.fitted.noise(z, x) * variance).sum(axis=1) / variance.sum(axis=1), 1.0)
+        return ModelError((self.fitted.noise(z, x) * variance).sum(axis=1) / variance.sum(axis=1), 1.0)
 
     def _calibrated(self, eta: Array) -> Array:
         centre = self.fitted.starts.mean(axis=0)[:, None]
-        return centre + (self.sharpness * (eta - centre)).clip(-12, 12)
+        return centre + (self.calibration_slope * (eta - centre)).clip(-12, 12)
 
 
 @dataclass(frozen=True)
@@ -117,26 +132,26 @@ class NumberModel:
     family = Normal()
 
     @staticmethod
-    def can_fit(y: Array) -> bool:
-        return bool(len(y) - np.unique(y, return_counts=True)[1].max() >= FEWEST_IN_MINORITY)
+    def signals(y: Array, kind: LabelKind) -> Array:
+        return np.searchsorted(np.sort(y), y)[None]
 
     @staticmethod
-    def fit(y: Array, weight: Array, table: Table, fold: Array, classes: int) -> "Learnt":
+    def fit(y: Array, weight: Array, table: FeatureMatrix, fold: Array, kind: LabelKind) -> "TrainedModel":
         known = weight > 0
         scores = NormalScores.fit(y[known], weight[known], tolerance=0.75)
         u = scores(y)
-        location, out = cross_fit(Mean(), u, weight, table, fold, EFFORT)
+        location, out = cross_fit(Mean(), u, weight, table, fold, LABEL_TREES)
         centre = out.eta
         miss = np.abs(u - centre[0])
         miss = miss.clip(0, np.quantile(miss[known], 0.99)) + 1e-3 * miss[known].mean() + 1e-5
-        wider = table._replace(scan=table.scan.joined(centre))
+        wider = table._replace(screen=table.screen.joined(centre))
         spread, log_spread = cross_fit(LogMean(), miss, weight, wider, fold, None)
         limits = np.quantile(log_spread.eta[0, known], [0.01, 0.99]).astype(np.float32)
         prediction = np.vstack([centre, np.exp(log_spread.eta.clip(*limits))])
         noise = NormalScores.fit(((u - centre[0]) / prediction[1])[known], weight[known], tolerance=0.02)
         means = _means_by_location(centre[0, known], y[known], weight[known])
         model = NumberModel(scores, location, spread, noise, limits, means)
-        return Learnt(model, prediction, _importance(Mean(), u, weight, location, out, table))
+        return TrainedModel(model, prediction, _importance(Mean(), u, weight, location, out, table))
 
     def predict(self, z: Array, x: Array, fold: Array) -> Array:
         centre = self.location.predict(z, x, fold)
@@ -148,11 +163,11 @@ class NumberModel:
             return self.scores.inverse(prediction[0])[:, None]
         return np.interp(prediction[0], *self.means)[:, None]
 
-    def outcome(self, y: Array, prediction: Array) -> Outcome:
+    def response(self, y: Array, prediction: Array) -> Response:
         residual = self.noise((self.scores(y) - prediction[0]) / prediction[1]).clip(-12, 12)
         family = self.family
         link = np.repeat(prediction[:1], family.scanned, axis=0)
-        return Outcome(family, residual, np.zeros((family.channels, len(y)), np.float32), link)
+        return Response(family, residual, np.zeros((family.channels, len(y)), np.float32), link)
 
     def strata(self, y: Array, known: Array, rows: int) -> Array:
         """Bins of equal share, as many as the smaller side's `rows` can fill."""
@@ -167,27 +182,34 @@ class NumberModel:
     def observed(self, y: Array, channel: int) -> tuple[int | None, Array]:
         return None, y
 
-    def noisiness(self, z: Array, x: Array, prediction: Array) -> Noisiness:
+    def model_error(self, z: Array, x: Array, prediction: Array) -> ModelError:
         error, residual = self.location.noise(z, x).mean(), np.pi / 2 * (prediction[1] ** 2).mean()
-        return Noisiness(np.array([error / np.sqrt(residual)]), 1 / max(float(1 - error / residual), 2 / 3))
+        return ModelError(np.array([error / np.sqrt(residual)]), 1 / max(float(1 - error / residual), 2 / 3))
 
 
 LabelModel = ClassModel | NumberModel
+LABEL_MODELS: dict[Task, type[LabelModel]] = {
+    "binary": ClassModel,
+    "multiclass": ClassModel,
+    "continuous": NumberModel,
+}
 
 
-class Learnt(NamedTuple):
+class TrainedModel(NamedTuple):
     model: LabelModel
     prediction: Array
     """Out of fold, for every baseline row."""
     importance: Array
 
 
-def _class_family(classes: int) -> Bernoulli | Multinomial:
-    return Bernoulli() if classes == 2 else Multinomial(classes)
+def can_learn(y: Array) -> bool:
+    """Whether there are enough labels, and enough of them apart from the most frequent."""
+    return len(y) >= FEWEST_ROWS and len(y) - np.unique(y, return_counts=True)[1].max() >= FEWEST_IN_MINORITY
 
 
-def _sharpness(family: Boostable, y: Array, weight: Array, out: OutOfFold) -> float:
+def _calibration_slope(family: Boostable, y: Array, weight: Array, out: OutOfFold) -> float:
     """The factor that maximises the out-of-fold likelihood, by bisection on its slope."""
+    # scipy.optimize would find a finer factor in more steps, and so move every result a little.
     varying, low, high = out.sparse + out.trees, 0.0, 2.0
     for _ in range(7):
         middle = (low + high) / 2
@@ -197,7 +219,7 @@ def _sharpness(family: Boostable, y: Array, weight: Array, out: OutOfFold) -> fl
 
 
 def _importance(
-    family: Boostable, y: Array, weight: Array, fitted: CrossFit, out: OutOfFold, table: Table
+    family: Boostable, y: Array, weight: Array, fitted: CrossFit, out: OutOfFold, table: FeatureMatrix
 ) -> Array:
     """Each feature's part of the covariance between the prediction and the label."""
     contrast = family.score(y, out.start)[0] * weight / weight.sum()

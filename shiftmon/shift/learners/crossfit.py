@@ -5,25 +5,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shiftmon.shift.families import Boostable
+from shiftmon.shift.learners.families import Boostable
+from shiftmon.shift.learners.term_screen import TermScreen
+from shiftmon.shift.learners.term_search import SparseModel, TermSearch, informative_subset, scaled_rows
+from shiftmon.shift.learners.terms import Term, by_column, design
+from shiftmon.shift.learners.trees import TreeData, Trees, TreeSettings, boost
 from shiftmon.shift.sample import Array, thin
-from shiftmon.shift.scan import Scan
-from shiftmon.shift.sparse import Grower, SparseModel, enough, telling_rows
-from shiftmon.shift.terms import Term, by_column, design
-from shiftmon.shift.trees import Effort, Rows, Trees, boost
 
 FOLDS = 3
 
 
-class Table(NamedTuple):
-    """The same rows as raw features, for the trees, and as the columns of a basis."""
+class FeatureMatrix(NamedTuple):
+    """The same rows as raw features, for the trees, and as the columns of a feature map."""
 
     sides: tuple[Array, ...]
     levels: Array
-    scan: Scan
+    screen: TermScreen
     owners: Array
     """The feature behind each column."""
-    caution: float = 1.0
+    design_effect: float = 1.0
     """How many rows are worth one independent row."""
 
     def rows_of(self, features: Array) -> Array:
@@ -74,55 +74,63 @@ def cross_fit(
     family: Boostable,
     y: Array,
     weight: Array,
-    table: Table,
+    table: FeatureMatrix,
     fold: Array,
-    effort: Effort | None,
+    settings: TreeSettings | None,
 ) -> tuple[CrossFit, OutOfFold]:
-    """Rows of weight 0 are predicted, and not learnt from. Without an `effort` there are no trees."""
+    """Rows of weight 0 are predicted, and not learnt from. Without `settings` there are no trees."""
     held_out = [fold == k for k in range(FOLDS)]
     starts = np.array([family.start(y, weight * ~rows) for rows in held_out], np.float32)
     constants = [Term(channel) for channel in range(family.channels)]
     first, *others = (
-        Grower(family, y, weight * ~rows, start[:, None], table.scan, table.caution)
+        TermSearch(family, y, weight * ~rows, start[:, None], table.screen, table.design_effect)
         for rows, start in zip(held_out, starts, strict=True)
     )
     # Searching for curves costs the most, so the other folds choose among the first one's, on their own rows.
-    growths = [first.grow(constants, rounds=2)]
-    curves = [term for term in growths[0].terms if not term.is_linear]
-    growths += [grower.grow(constants, rounds=0, curves=curves) for grower in others]
-    etas = [growth.fit.eta for growth in growths]
+    fits = [first.run(constants, rounds=2)]
+    curves = [term for term in fits[0].terms if not term.is_linear]
+    fits += [search.run(constants, rounds=0, curves=curves) for search in others]
+    etas = [current.fit.eta for current in fits]
     start = starts.T[:, fold]
     out = OutOfFold(
         start, sum(eta * rows for eta, rows in zip(etas, held_out, strict=True)) - start, np.zeros_like(start)
     )
-    fitted = CrossFit(family.channels, starts, tuple(g.model for g in growths), (), np.zeros(0, int))
-    if effort is None or not all(weight @ rows for rows in held_out):
+    fitted = CrossFit(family.channels, starts, tuple(g.model for g in fits), (), np.zeros(0, int))
+    if settings is None or not all(weight @ rows for rows in held_out):
         return fitted, out
-    features = _worth_boosting(family, y, weight, table, fitted, out.eta, effort)
+    features = _worth_boosting(family, y, weight, table, fitted, out.eta, settings)
     if not len(features):
         return fitted, out
     x = table.rows_of(features)
     trees: list[Trees] = []
-    surprise = family.score(y, start)[0]
+    residual = family.score(y, start)[0]
 
-    def some(rows: Array, eta: Array, most: int) -> Rows:
-        kept, stands_for = telling_rows(surprise, weight * rows, enough(most, weight))
-        return Rows(x, y, weight, eta).take(kept)._replace(weight=stands_for / stands_for.mean())
+    def some(rows: Array, eta: Array, most: int) -> TreeData:
+        kept, stands_for = informative_subset(residual, weight * rows, scaled_rows(most, weight))
+        return TreeData(x, y, weight, eta).take(kept)._replace(weight=stands_for / stands_for.mean())
 
     for rows, eta in zip(held_out, etas, strict=True):
         # The first fold finds how many rounds help, and the others follow it.
-        validation = None if trees else some(rows, eta, effort.rows // 2)
-        grown = boost(family, some(~rows, eta, effort.rows), table.levels[features] > 0, effort, validation)
+        validation = None if trees else some(rows, eta, settings.rows // 2)
+        grown = boost(
+            family, some(~rows, eta, settings.rows), table.levels[features] > 0, settings, validation
+        )
         if grown is None:
             return fitted, out
-        effort = effort._replace(rounds=grown.booster.current_iteration())
+        settings = settings._replace(rounds=grown.booster.current_iteration())
         out.trees[:, rows] = grown.predict(x[rows])
         trees.append(grown)
     return replace(fitted, trees=tuple(trees), tree_features=features), out
 
 
 def _worth_boosting(
-    family: Boostable, y: Array, weight: Array, table: Table, fitted: CrossFit, eta: Array, effort: Effort
+    family: Boostable,
+    y: Array,
+    weight: Array,
+    table: FeatureMatrix,
+    fitted: CrossFit,
+    eta: Array,
+    settings: TreeSettings,
 ) -> Array:
     """The features for the trees: none if the sparse model seems to have found all."""
     features = len(table.levels)
@@ -134,17 +142,17 @@ def _worth_boosting(
                 table.owners, by_column(model.terms, amounts, len(table.owners))[:-1], features
             )
     pattern = _residual_pattern(family.score(y, eta)[0] * weight, table)
-    if curved.sum() < FOLDS * effort.curves and pattern.max() < 4 * table.caution:
+    if curved.sum() < FOLDS * settings.curves and pattern.max() < 4 * table.design_effect:
         return np.zeros(0, int)
     rank = curved + used + np.maximum(pattern, 0) / 4
-    return np.sort(np.argsort(-rank, kind="stable")[: effort.features])
+    return np.sort(np.argsort(-rank, kind="stable")[: settings.features])
 
 
-def _residual_pattern(score: Array, table: Table) -> Array:
+def _residual_pattern(score: Array, table: FeatureMatrix) -> Array:
     """How unevenly the residuals fall on each feature's fine bins or levels, in standard deviations."""
     rows = 12_000
     few = thin(score[np.argmax((score * score).sum(axis=1))], rows).astype(float)
-    bins = {int(j): row for j, row in zip(table.owners[::-1], table.scan.z[::-1], strict=True)}
+    bins = {int(j): row for j, row in zip(table.owners[::-1], table.screen.z[::-1], strict=True)}
     pattern = np.zeros(len(table.levels))
     for j, row in bins.items():
         if table.levels[j]:
@@ -159,12 +167,12 @@ def _residual_pattern(score: Array, table: Table) -> Array:
     return pattern
 
 
-def contributions(fitted: CrossFit, out: OutOfFold, table: Table, contrast: Array) -> Array:
+def contributions(fitted: CrossFit, out: OutOfFold, table: FeatureMatrix, contrast: Array) -> Array:
     """Split Σ contrast · eta among the features: exactly for the sparse terms, by gain for the trees."""
     features, columns = len(table.levels), len(table.owners)
     shares = np.zeros(features)
     for model in fitted.models:
-        amounts = design(model.terms, table.scan.z).sums(contrast) * model.coefficients / FOLDS
+        amounts = design(model.terms, table.screen.z).sums(contrast) * model.coefficients / FOLDS
         shares += np.bincount(table.owners, by_column(model.terms, amounts, columns)[:-1], features)
     if fitted.trees:
         gain = sum(trees.booster.feature_importance("gain") for trees in fitted.trees)

@@ -1,6 +1,6 @@
-"""Screen thousands of directions with a few matrix products, and nominate the promising ones.
+"""Screen thousands of directions with a few matrix products, and propose the promising ones.
 
-The χ² here is rough: it only ranks. Each nominee carries its prior, its share of the whole dictionary of
+The χ² here is rough: it only ranks. Each candidate carries its prior, its share of the whole dictionary of
 directions, so that a later test can pay for the search.
 """
 
@@ -9,9 +9,9 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from shiftmon.shift.glm import weighted_gram
+from shiftmon.shift.learners.glm import weighted_gram
+from shiftmon.shift.learners.terms import Factor, Term, design
 from shiftmon.shift.sample import Array, thin
-from shiftmon.shift.terms import Factor, Term, design
 
 PRIOR_LINES, PRIOR_STEPS, PRIOR_PAIRS, PRIOR_BOXES = 0.25, 0.14, 0.24, 0.03
 KNOTS = (0.1, 0.25, 0.5, 0.75, 0.9)
@@ -21,7 +21,7 @@ STEPPED_COLUMNS = 6
 VARIANCE_ROWS = 2000
 
 
-class Nominee(NamedTuple):
+class Candidate(NamedTuple):
     term: Term
     chi2: float
     prior: float
@@ -31,7 +31,7 @@ class Nominee(NamedTuple):
         return -2 * float(np.log(self.prior))
 
 
-class Scan:
+class TermScreen:
     """Directions h in the columns `z`, ranked by (Σ score · h)² / Σ variance · h²."""
 
     def __init__(self, columns: Array, searched: int, flags: int, spare: int = 0) -> None:
@@ -47,11 +47,11 @@ class Scan:
     def pair_prior(self) -> float:
         return PRIOR_PAIRS / (self.searched * (self.searched + 1) / 2)
 
-    def joined(self, more: Array) -> "Scan":
-        return Scan(np.vstack([self.z, more]), self.searched + len(more), self.flags)
+    def joined(self, more: Array) -> "TermScreen":
+        return TermScreen(np.vstack([self.z, more]), self.searched + len(more), self.flags)
 
-    def take(self, rows: Array) -> "Scan":
-        return Scan(self.columns.take(rows, axis=1), self.searched, self.flags, self.spare)
+    def take(self, rows: Array) -> "TermScreen":
+        return TermScreen(self.columns.take(rows, axis=1), self.searched, self.flags, self.spare)
 
     def knots(self, column: int) -> list[float]:
         if column not in self._knots:
@@ -60,21 +60,21 @@ class Scan:
             self._knots[column] = sorted(picked - {float(ordered[-1])}) or [float(ordered[0])]
         return self._knots[column]
 
-    def lines(self, score: Array, variance: Array, most: int) -> list[Nominee]:
+    def lines(self, score: Array, variance: Array, most: int) -> list[Candidate]:
         """The best single columns, over all channels. Both arguments are channels × rows."""
         chi2, centres = self._line_chi2(score, variance)
         prior = PRIOR_LINES / self.searched / len(score)
         return [
-            Nominee(Term(c, (Factor(j, "line", float(centres[j, c])),)), chi2[j, c], prior)
+            Candidate(Term(c, (Factor(j, "line", float(centres[j, c])),)), chi2[j, c], prior)
             for j, c in largest(chi2, most)
         ]
 
-    def curves(self, score: Array, variance: Array, most: int, focus: Sequence[int] = ()) -> list[Nominee]:
+    def curves(self, score: Array, variance: Array, most: int, focus: Sequence[int] = ()) -> list[Candidate]:
         """The best pairs, steps and boxes, in the first channel and in a few that look promising."""
         if not len(self.z):
             return []
         chi2, centres = self._line_chi2(score, variance)
-        found: list[Nominee] = []
+        found: list[Candidate] = []
         promise = chi2.max(axis=0)
         for c in dict.fromkeys([0, *(c for c in np.argsort(-promise)[:3].tolist() if promise[c] > 12)]):
             rank = chi2[:, c].copy()
@@ -84,7 +84,7 @@ class Scan:
             prior = self.pair_prior / len(score)
             for i, j in largest(np.triu(pairs), most):
                 factors = tuple(Factor(int(k), "line", float(centres[k, c])) for k in paired[[i, j]])
-                found.append(Nominee(Term(int(c), factors), pairs[i, j], prior))
+                found.append(Candidate(Term(int(c), factors), pairs[i, j], prior))
             rank[paired] += np.diag(pairs) + np.maximum(pairs.max(axis=0) - 2 * np.log(len(paired)), 0)
             stepped = np.argsort(-rank)[:STEPPED_COLUMNS]
             found += self._boxes(stepped, int(c), score, variance, most)
@@ -141,7 +141,7 @@ class Scan:
         squares = (self._few[columns] - centres[:, None]) ** 2
         return sums**2 / ((squares * few) @ squares.T + 1e-3 * few.sum())
 
-    def _boxes(self, columns: Array, c: int, score: Array, variance: Array, most: int) -> Iterator[Nominee]:
+    def _boxes(self, columns: Array, c: int, score: Array, variance: Array, most: int) -> Iterator[Candidate]:
         cuts = [Factor(int(j), "above", knot) for j in columns for knot in self.knots(int(j))]
         stepped, knots = [cut.column for cut in cuts], np.array([[cut.knot] for cut in cuts], np.float32)
         sides = [*cuts, *(Factor(cut.column, "below", cut.knot) for cut in cuts)]
@@ -150,10 +150,10 @@ class Scan:
         chi2 = sums**2 / (box_sums(_above(self._few, stepped, knots), few) + 5e-3 * few.sum())
         halves = self._halves
         for (i,) in largest(np.diag(chi2), most):
-            yield Nominee(Term(c, (sides[i],)), chi2[i, i], PRIOR_STEPS / halves / len(score))
+            yield Candidate(Term(c, (sides[i],)), chi2[i, i], PRIOR_STEPS / halves / len(score))
         for i, j in largest(np.triu(chi2, 1), most):
             prior = PRIOR_BOXES / (halves * halves / 2) / len(score)
-            yield Nominee(Term(c, (sides[i], sides[j])), chi2[i, j], prior)
+            yield Candidate(Term(c, (sides[i], sides[j])), chi2[i, j], prior)
 
 
 def _above(z: Array, columns: list[int], knots: Array) -> Array:
@@ -179,6 +179,6 @@ def largest(values: Array, most: int) -> list[tuple[int, ...]]:
     return list(zip(*(axis.tolist() for axis in positions), strict=True))
 
 
-def best(nominees: Sequence[Nominee], most: int) -> list[Nominee]:
+def best(candidates: Sequence[Candidate], most: int) -> list[Candidate]:
     """Those with the most evidence once the search is paid for."""
-    return sorted(nominees, key=lambda nominee: nominee.penalty - nominee.chi2)[:most]
+    return sorted(candidates, key=lambda candidate: candidate.penalty - candidate.chi2)[:most]

@@ -130,6 +130,10 @@ class Multinomial:
         return np.exp(log_softmax(eta.astype(float)))
 
 
+def class_family(classes: int) -> Bernoulli | Multinomial:
+    return Bernoulli() if classes == 2 else Multinomial(classes)
+
+
 @dataclass(frozen=True)
 class Mean:
     """One channel: the mean of y, by least squares."""
