@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.special import log_softmax, softmax
 
 from shiftmon.shift.sample import Array
 
@@ -54,16 +55,8 @@ class Conditional(Family, Protocol):
 
 
 def sigmoid(eta: Array) -> Array:
+    # scipy.special.expit is slower in single precision, and its rounding moves results.
     return 0.5 + 0.5 * np.tanh(0.5 * eta)
-
-
-def softplus(eta: Array) -> Array:
-    return np.maximum(eta, 0) + np.log1p(np.exp(-np.abs(eta)))
-
-
-def log_softmax(eta: Array) -> Array:
-    shifted = eta - eta.max(axis=0)
-    return shifted - np.log(np.exp(shifted).sum(axis=0))
 
 
 @dataclass(frozen=True)
@@ -84,7 +77,7 @@ class Bernoulli:
         return {"objective": "binary"}
 
     def divergence(self, window: Array, baseline: Array) -> Array:
-        return (sigmoid(window) * (window - baseline) - softplus(window) + softplus(baseline))[0]
+        return (sigmoid(window) * (window - baseline) - np.logaddexp(0, window) + np.logaddexp(0, baseline))[0]
 
     def extremes(self) -> Array:
         return np.arange(2)
@@ -109,6 +102,7 @@ class Multinomial:
         return (0.5 / self.channels,) * self.channels
 
     def score(self, y: Array, eta: Array) -> tuple[Array, Curvature]:
+        # Unlike scipy.special.softmax, the floor keeps out denormal numbers, which are slow to multiply.
         p = np.exp(np.maximum(eta - eta.max(axis=0), -30))
         p /= p.sum(axis=0)
         return (y == np.arange(self.channels)[:, None]) - p, Curvature(p + 1e-7, p)
@@ -120,14 +114,14 @@ class Multinomial:
         return {"objective": "multiclass", "num_class": self.channels}
 
     def divergence(self, window: Array, baseline: Array) -> Array:
-        log_p = log_softmax(window)
-        return (np.exp(log_p) * (log_p - log_softmax(baseline))).sum(axis=0)
+        log_p = log_softmax(window, axis=0)
+        return (np.exp(log_p) * (log_p - log_softmax(baseline, axis=0))).sum(axis=0)
 
     def extremes(self) -> Array:
         return np.arange(self.channels)
 
     def probabilities(self, eta: Array) -> Array:
-        return np.exp(log_softmax(eta.astype(float)))
+        return softmax(eta.astype(float), axis=0)
 
 
 def class_family(classes: int) -> Bernoulli | Multinomial:
