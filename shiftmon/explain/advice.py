@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from shiftmon.estimates import Estimate
 from shiftmon.explain.notes import main_drivers, poor_overlap
 from shiftmon.formatting import percent
-from shiftmon.result import ALL_ROWS, BLIND_SPOTS, Advice, Note, Result, Verdict
+from shiftmon.result import ALL_ROWS, BLIND_SPOTS, Advice, Note, Verdict
 from shiftmon.schema.names import listing
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def verdict(covariate: Estimate, concept: Estimate, notes: Iterable[Note]) -> Ve
     return "stable" if measured and not any(note.code in BLIND_SPOTS for note in notes) else "undetermined"
 
 
-def advice(found: "Measurement | Result") -> tuple[Advice, ...]:
+def advice(found: "Measurement") -> tuple[Advice, ...]:
     """The most urgent first."""
     steps = [*_on_faults(found), *_on_concept(found), *_on_population(found), *_on_gaps(found)]
     if steps:
@@ -40,11 +40,11 @@ def advice(found: "Measurement | Result") -> tuple[Advice, ...]:
     return (Advice("nothing", "Nothing to do: the features that moved hardly matter for the label."),)
 
 
-def _dropped(found: "Measurement | Result") -> bool:
+def _dropped(found: "Measurement") -> bool:
     return any(metric.dropped for metric in found.performance.values())
 
 
-def _on_faults(found: "Measurement | Result") -> Iterator[Advice]:
+def _on_faults(found: "Measurement") -> Iterator[Advice]:
     if faults := [note for note in found.notes if note.fault or note.code in BLIND_SPOTS]:
         columns = list(dict.fromkeys(note.column for note in faults if note.column))
         subject = f"that feeds {listing(columns)}" if columns else "that delivers the rows"
@@ -55,7 +55,7 @@ def _on_faults(found: "Measurement | Result") -> Iterator[Advice]:
         )
 
 
-def _on_concept(found: "Measurement | Result") -> Iterator[Advice]:
+def _on_concept(found: "Measurement") -> Iterator[Advice]:
     if not found.concept.detected:
         return
     least = found.concept_detail.least if found.concept_detail else None
@@ -77,7 +77,7 @@ def _on_concept(found: "Measurement | Result") -> Iterator[Advice]:
         yield Advice("retrain", f"Retrain on recent labels: {why}. Reweighting old rows cannot mend that.")
 
 
-def _on_population(found: "Measurement | Result") -> Iterator[Advice]:
+def _on_population(found: "Measurement") -> Iterator[Advice]:
     if found.verdict not in ("covariate_shift", "both"):
         return
     ess = found.ess.value if found.ess.relevant is None else found.ess.relevant
@@ -98,7 +98,7 @@ def _on_population(found: "Measurement | Result") -> Iterator[Advice]:
         )
 
 
-def _on_gaps(found: "Measurement | Result") -> Iterator[Advice]:
+def _on_gaps(found: "Measurement") -> Iterator[Advice]:
     status = found.covariate.status
     if status == "ok" and found.concept.status != "no_data":
         status = found.concept.status

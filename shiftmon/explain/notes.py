@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from shiftmon.formatting import percent
-from shiftmon.result import Note, Result
+from shiftmon.result import Note
 from shiftmon.schema.names import listing
 
 if TYPE_CHECKING:
@@ -59,12 +59,12 @@ def in_order(notes: Iterable[Note]) -> tuple[Note, ...]:
     return tuple(sorted(kept, key=lambda note: not note.fault))
 
 
-def poor_overlap(found: "Measurement | Result") -> bool:
+def poor_overlap(found: "Measurement") -> bool:
     partly = found.concept_detail is not None and found.concept_detail.measured_share < GOOD_OVERLAP
     return partly or "no_overlap" in (found.covariate.status, found.concept.status, found.ess.status)
 
 
-def main_drivers(found: "Measurement | Result") -> list[str]:
+def main_drivers(found: "Measurement") -> list[str]:
     """The features with at least a fifth of the largest one's covariate shift."""
     parts = found.drivers.covariate
     return [part.feature for part in parts[:3] if part.nats >= parts[0].nats / 5]

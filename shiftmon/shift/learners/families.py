@@ -77,7 +77,8 @@ class Bernoulli:
         return {"objective": "binary"}
 
     def divergence(self, window: Array, baseline: Array) -> Array:
-        return (sigmoid(window) * (window - baseline) - np.logaddexp(0, window) + np.logaddexp(0, baseline))[0]
+        gap = sigmoid(window) * (window - baseline)
+        return (gap - np.logaddexp(0, window) + np.logaddexp(0, baseline))[0]
 
     def extremes(self) -> Array:
         return np.arange(2)
