@@ -72,6 +72,8 @@ def _by_pooling(windows: Sequence[tuple[WindowRecord, ConceptDetail]], alpha: fl
     usable = [
         (r.result.concept, d.evidence) for r, d in windows if d.evidence and r.baseline == newest.baseline
     ]
+    # A baseline that a later release fits again keeps its id, but may have other directions.
+    usable = [each for each in usable if len(each[1].effect) == len(usable[-1][1].effect)]
     if len(usable) < SPANS[0]:
         return CALM
     signal = CALM

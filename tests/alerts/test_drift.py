@@ -84,6 +84,11 @@ def test_what_is_not_pooled(change):
     assert Ledger("concept_drift").write([change(each) for each in days([0.003] * 12)]).told == []
 
 
+def test_pooling_starts_again_where_a_refitted_baseline_has_other_directions():
+    records = days([0.0] * 6, directions=5) + days([0.003] * 30)[6:]
+    assert Ledger("concept_drift").write(records).told == ["firing"]
+
+
 def counted(marks, **detail):
     """Windows without pooled evidence, each against its own baseline. An n has a small p-value."""
     results = {"n": concept(0.003, 1e-3, **detail), ".": RESULTS["."]}
