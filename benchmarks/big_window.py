@@ -43,13 +43,13 @@ def measure(folder: Path, settings: dict[str, str]) -> str:
     usual = {"name": "big", "baseline": "-", "live": "live.parquet", "time": "at", "id": "id", "label": "y"}
     monitor = MonitorConfig.model_validate(usual | {"window": "1d"} | settings, context={"folder": folder})
     window = Calendar(monitor).containing(datetime(2024, 3, 1, tzinfo=UTC))
-    wall, feed = time.perf_counter(), WindowReader(monitor, folder / "state")
-    (tally,) = feed.survey([window], NOW)
-    with feed.read(window, NOW) as rows:
+    wall, reader = time.perf_counter(), WindowReader(monitor, folder / "state")
+    (counts,) = reader.survey([window], NOW)
+    with reader.read(window, NOW) as rows:
         frame, _ = rows.take(None, dict.fromkeys(FEATURES, (0, 1)), ["region"])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     figures = [
-        f"{tally.rows:,}",
+        f"{counts.rows:,}",
         f"{len(frame):,}",
         f"{time.perf_counter() - wall:.0f}",
         f"{time.process_time():.0f}",

@@ -54,14 +54,16 @@ def compare(
 
 def _compared(first: str, second: str, max_rows: int, settings: Mapping[str, Any]) -> "Result":
     from shiftmon.baseline import Baseline
-    from shiftmon.sources.whole import read_files, require_files
+    from shiftmon.sources.files.listing import some_files
+    from shiftmon.sources.tables import read_files, source_at
 
-    reading, options = given.reading_from(settings), given.options_from(settings)
-    require_files(second, reading)  # a wrong path should not wait for the baseline to be prepared
-    frame, sampling = read_files(first, reading, options, max_rows)
+    reading, options, hints = given.reading_from(settings), given.options_from(settings), dict[str, str]()
+    window = source_at(second, reading)
+    some_files(window)  # a wrong path should not wait for the baseline to be prepared
+    frame, sampling = read_files(source_at(first, reading), options, max_rows, hints=hints)
     baseline = Baseline(frame, sampling=sampling, **given.options_from(settings, frame.columns).keywords())
     del frame
-    frame, sampling = read_files(second, reading, options, max_rows, baseline)
+    frame, sampling = read_files(window, options, max_rows, baseline, hints)
     return baseline.compare(frame, sampling=sampling)
 
 
@@ -75,6 +77,8 @@ def _write_page(result: "Result", path: Path) -> None:
 
 
 def _exit_on(result: "Result", shifts: list[Shift]) -> None:
+    from shiftmon.result import BLIND_SPOTS
+
     estimates = {shift.value: getattr(result, shift.value) for shift in shifts}
     if any(estimate.detected for estimate in estimates.values()):
         raise typer.Exit(Status.SHIFT_FOUND)
@@ -83,3 +87,6 @@ def _exit_on(result: "Result", shifts: list[Shift]) -> None:
             raise DataError(
                 f"{shift} shift could not be measured ({estimate.status}), so --fail-on cannot pass"
             )
+    for note in result.notes if shifts else ():
+        if note.code in BLIND_SPOTS:
+            raise DataError(f"--fail-on cannot pass, because a shift could go unseen. {note.message}")

@@ -31,13 +31,13 @@ def weights(
 
     from shiftmon.adapting import TARGET_ESS, file_format, weigh
     from shiftmon.baseline import Baseline
-    from shiftmon.sources.whole import read_files
+    from shiftmon.sources.tables import read_files, source_at
 
     file_format(out)
-    reading, options = given.reading_from(settings), given.options_from(settings)
-    rows, _ = read_files(baseline, reading, options)
+    reading, options, hints = given.reading_from(settings), given.options_from(settings), dict[str, str]()
+    rows, _ = read_files(source_at(baseline, reading), options, hints=hints)
     prepared = Baseline(rows, **given.options_from(settings, rows.columns).keywords())
-    rows, _ = read_files(window, reading, options, baseline=prepared)
+    rows, _ = read_files(source_at(window, reading), options, baseline=prepared, hints=hints)
     target_ess = TARGET_ESS if target_ess is None else target_ess
     found = weigh(prepared, rows, representation=representation, target_ess=target_ess)
     found.save(out)

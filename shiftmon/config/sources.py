@@ -13,10 +13,11 @@ from shiftmon.schema.settings import Section
 class Reading(Spelling):
     """How a source's files are written. On a monitor, these are the defaults for all its sources."""
 
-    format: Literal["parquet", "csv", "jsonl"] | None = Field(
+    format: Literal["parquet", "csv", "jsonl", "excel"] | None = Field(
         default=None, description="Where the file's name does not tell."
     )
-    encoding: str | None = Field(default=None, description="Of text files that are not Unicode.")
+    encoding: str | None = Field(default=None, description="Of text files that are not Unicode; else cp1252.")
+    sheet: str | None = Field(default=None, description="The sheet to read, where a workbook has several.")
     delimiter: str | None = Field(default=None, description="The character between the fields of a CSV file.")
     skip_rows: int | None = Field(default=None, ge=0, le=1000, description="Lines above the header.")
     time_of_day: str | None = Field(

@@ -1,13 +1,12 @@
 """Which column plays which role, by its name and its values. Where that is unclear, no role is proposed."""
 
-import re
-
 import pandas as pd
 
 from shiftmon.errors import DataError
+from shiftmon.schema.limits import FEWEST_TO_NAME
+from shiftmon.schema.names import ID_WORDS, TIME_WORDS, words
 from shiftmon.schema.times import AmbiguousTimes, parse_times, time_of_day
 
-_TIME_WORDS = {"time", "timestamp", "datetime", "date", "ts", "at", "epoch", "dt"}
 _AFTERWARDS = {"label", "labelled", "labeled", "updated", "last", "birth", "dob", "arrived", "closed", "end"}
 _CLOCK_NAMES = {"hour", "hr", "time", "time_of_day"}
 _LABEL_NAMES = {"label", "target", "y", "y_true", "class", "outcome", "actual", "truth", "ground_truth"}
@@ -26,7 +25,7 @@ _LABEL_WORDS = {
     "converted",
 }
 _SCORE_WORDS = {"pred", "predicted", "prediction", "prob", "proba", "probability", "yhat", "hat"}
-_ID_WORDS = {"id", "uuid", "guid"}
+_MISSING_CODES = (-99, -200, -999, -9999, -99999, -999999)
 
 
 def guess_time(frame: pd.DataFrame, time_format: str | None) -> str | None:
@@ -37,7 +36,7 @@ def guess_time(frame: pd.DataFrame, time_format: str | None) -> str | None:
         return (
             frame[name].isna().mean() > 0.001,
             bool(_words(name) & _AFTERWARDS),
-            not _words(name) & _TIME_WORDS,
+            not _words(name) & TIME_WORDS,
         )
 
     return min(found, key=rank, default=None)
@@ -64,7 +63,7 @@ def guess_score(frame: pd.DataFrame) -> str | None:
 
 def guess_label(frame: pd.DataFrame, score: pd.Series | None) -> str | None:
     frame = frame.select_dtypes(exclude=["datetime", "datetimetz"])
-    names = [name for name in frame if not _words(name) & {*_SCORE_WORDS, *_TIME_WORDS, *_ID_WORDS}]
+    names = [name for name in frame if not _words(name) & {*_SCORE_WORDS, *TIME_WORDS, *ID_WORDS}]
     binary = [name for name in names if frame[name].nunique() == 2]
     for found in (
         [name for name in names if name.lower() in _LABEL_NAMES],
@@ -86,19 +85,31 @@ def guess_group(frame: pd.DataFrame) -> str | None:
     return repeated[0] if len(repeated) == 1 else None
 
 
+def guess_missing(frame: pd.DataFrame) -> tuple[str, ...]:
+    """Codes such as -200 that many rows share, and that lie far below all else wherever they occur."""
+    columns = [values for _, values in frame.select_dtypes("number").items()]
+
+    def is_code(code: int) -> bool:
+        holding = [values for values in columns if (values == code).any()]
+        apart = all(not values.between(2 * code, code / 2)[values != code].any() for values in holding)
+        return apart and any((values == code).sum() >= FEWEST_TO_NAME for values in holding)
+
+    return tuple(str(code) for code in _MISSING_CODES if is_code(code))
+
+
 def few_valued(frame: pd.DataFrame) -> list[str]:
     """Columns that could make segments."""
-    return [name for name in frame.select_dtypes(["str", "category"]) if 2 <= frame[name].nunique() <= 12]
+    return [name for name in frame if frame[name].dtype.kind == "O" and 2 <= frame[name].nunique() <= 12]
 
 
 def _ids(frame: pd.DataFrame) -> list[str]:
-    return [name for name in frame if _words(name) & _ID_WORDS]
+    return [name for name in frame if _words(name) & ID_WORDS]
 
 
 def _holds_times(values: pd.Series, name: str, time_format: str | None) -> bool:
     values = values.dropna()
     numeric = values.dtype.kind in "biuf"
-    if values.empty or (numeric and not _words(name) & _TIME_WORDS):
+    if values.empty or (numeric and not _words(name) & TIME_WORDS):
         return False
     try:
         parse_times(values.iloc[:1000], column=name, time_format=time_format)
@@ -110,4 +121,4 @@ def _holds_times(values: pd.Series, name: str, time_format: str | None) -> bool:
 
 
 def _words(name: str) -> set[str]:
-    return set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    return set(words(name))

@@ -2,9 +2,6 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -19,9 +16,9 @@ from shiftmon.schema.options import Options
 from shiftmon.schema.settings import checked
 from shiftmon.schema.times import instant
 from shiftmon.sources.cache import Cache
+from shiftmon.sources.frames import merged_frame
 from shiftmon.sources.roles import Roles
-from shiftmon.sources.stores import store_for
-from shiftmon.sources.tables import as_frame, source_tables
+from shiftmon.sources.source import open_source, raise_first
 
 SAMPLE_ROWS = 50_000
 _WINDOWS = ("1h", "1d", "1w", "1mo", "3mo")
@@ -49,17 +46,8 @@ def sample_of(source: SourceConfig, options: Options) -> pd.DataFrame:
 
 
 def _sample(source: SourceConfig, roles: Roles) -> pd.DataFrame:
-    if source.url:
-        from shiftmon.sources.database import open_database
-
-        with open_database(source, roles) as database:
-            return as_frame(list(database.rows(limit=SAMPLE_ROWS)), source)
-    tables, rows = [], 0
-    for table in islice(source_tables(source, roles), 1000):
-        tables.append(table.slice(0, SAMPLE_ROWS - rows))
-        if (rows := rows + len(table)) >= SAMPLE_ROWS:
-            break
-    return as_frame(tables, source)
+    with Cache.temporary() as cache:
+        return merged_frame(open_source(source, roles, cache).head(SAMPLE_ROWS), source)
 
 
 def propose(source: SourceConfig, given: Options, window: str | None = None) -> Proposal:
@@ -68,31 +56,39 @@ def propose(source: SourceConfig, given: Options, window: str | None = None) -> 
     frame = _sample(source, roles)
     if frame.empty:
         raise DataError(f"{source.describe()}: it has no rows; give a sample of the model's data")
-    options = _with_roles(frame, {**given.keywords(), "time": roles.time})
+    if not source.missing and (codes := guessing.guess_missing(frame)):
+        source = source.model_copy(update={"missing": codes})
+        frame = _sample(source, roles)
+    options = _with_roles(_flat(frame), {**given.keywords(), "time": roles.time})
     encoder, _ = Encoder.fit(frame, Options.of(**options))
     first, last, rows = _extent(source, roles)
     window = window or _window(frame[roles.time], last - first, rows)
-    outline = {"name": "new", "baseline": "-", "live": "-", "time": "-", "timezone": roles.timezone}
+    outline = {"name": "new", "baseline": "-", "live": "-", "time": "-", "timezone": source.timezone}
     calendar = Calendar(checked(MonitorConfig, outline | {"window": window}))
     end = calendar.after(calendar.containing(first + (last - first) * _BASELINE_SHARE)).start
-    segments = guessing.few_valued(frame[list(encoder.features)])
+    segments = guessing.few_valued(_flat(frame).filter(list(encoder.features)))
     return Proposal(source, options, window, end if end <= last else None, encoder.left_out, segments)
 
 
 def _dated(source: SourceConfig, roles: Roles) -> tuple[SourceConfig, Roles]:
     """The source and its roles, with the time column and the clock column that it may need."""
     time = roles.time or ("time_of_file" if source.time_from else None)
-    time = time or guessing.guess_time(_sample(source, roles), source.time_format)
+    time = time or guessing.guess_time(_flat(_sample(source, roles)), source.time_format)
     if time is None:
         raise DataError(
-            f"{source.describe()}: no column holds dates or times; name one with --time, "
-            "or date the rows by their file with --time-from name or --time-from modified"
+            f"{source.describe()}: no column holds dates or times; name one with --time, or add "
+            "--time-from modified to date the rows by their file's mtime (--time-from name, by its name)"
         )
-    roles = replace(roles, time=time, required=(("time", time),))
+    roles = replace(roles, time=time).requiring(time=time)
     if not (source.time_of_day or source.time_from):
-        clock = guessing.guess_time_of_day(_sample(source, roles), time, roles.timezone)
+        clock = guessing.guess_time_of_day(_sample(source, roles), time, source.timezone)
         source = source.model_copy(update={"time_of_day": clock})
     return source, roles
+
+
+def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+    """Without lists and maps, whose roles are not guessed."""
+    return frame[[name for name in frame if not isinstance(frame[name].dtype, pd.ArrowDtype)]]
 
 
 def _with_roles(frame: pd.DataFrame, given: dict[str, Any]) -> dict[str, Any]:
@@ -113,13 +109,12 @@ def _with_roles(frame: pd.DataFrame, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _extent(source: SourceConfig, roles: Roles) -> tuple[datetime, datetime, int]:
-    with TemporaryDirectory(prefix="shiftmon-") as folder:
-        store = store_for(source, roles, Cache(Path(folder)))
-        if problems := store.problems():
-            raise DataError(problems[0])
-        if (span := store.span()) is None:
+    with Cache.temporary() as cache:
+        rows = open_source(source, roles, cache)
+        raise_first(rows.problems())
+        if (span := rows.span()) is None:
             raise DataError(f"{source.describe()}: column {roles.time!r} is empty; name another with --time")
-        return instant(span[0]), instant(span[1]), store.count()[0]
+        return instant(span[0]), instant(span[1]), rows.count()[0]
 
 
 def _window(times: pd.Series, span: timedelta, rows: int) -> str:

@@ -63,7 +63,8 @@ def _sources(proposal: Proposal, folder: Path) -> list[str]:
     reading = proposal.source.model_dump(
         include=set(Reading.model_fields) - {"timezone"}, exclude_defaults=True
     )
-    return lines + [f"{key}: {_yaml(value)}" for key, value in reading.items()]
+    remarks = {"missing": "  # codes for a missing value, in any column"}
+    return lines + [f"{key}: {_yaml(value)}{remarks.get(key, '')}" for key, value in reading.items()]
 
 
 def _place(source: SourceConfig, folder: Path) -> str:
@@ -128,6 +129,6 @@ def _yaml(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_yaml, value))}]"
     text = str(value)
-    if re.fullmatch(r"\w[\w./-]*", text) and text.lower() != "null":
+    if re.fullmatch(r"-?\w[\w./-]*", text) and text.lower() != "null":
         return text
     return json.dumps(re.sub(r"\$(?=\{[A-Za-z_])", "$$", text), ensure_ascii=not text.isprintable())

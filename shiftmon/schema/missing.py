@@ -44,6 +44,8 @@ def without_codes(column: pa.ChunkedArray, codes: Collection[str]) -> pa.Chunked
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
         listed = pa.array(codes, column.type)
         return _nulled(column, pc.is_in(pc.utf8_trim_whitespace(column), listed)) if codes else column
+    if pa.types.is_boolean(column.type):  # Arrow would take the code 0 for false
+        return column
     numeric = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
     for code in numeric_codes(codes) if numeric or pa.types.is_decimal(column.type) else codes:
         with suppress(pa.ArrowException):  # a code that does not fit the column's type cannot be in it

@@ -14,7 +14,10 @@ from shiftmon.schema.options import Spelling
 # Patterns are in the syntax of RE2, which Arrow runs.
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|kr\.?|zł"
 _ROUGHLY_A_NUMBER = rf"^(?:{_CURRENCY}|[-+−–(\pZ])*[.,]?\d(?:{_CURRENCY}|[-+−\d.,'’eE%)\pZ])*$"
+_NO_AMOUNT = rf"^(?:(?:{_CURRENCY})\pZ*-|-\pZ*(?:{_CURRENCY}))$"
 _PLAIN = r"^[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))$"
+_ONLY_A_POINT = r"(^|[-+])(0?|\d{4,})\.\d|\.(\d\d?|\d{4,})($|[eE])"
+"""Plain numbers whose point cannot be a thousands mark, as that of 1.250 can."""
 _TRUTHS = "(?i)^(true|false)$"
 _GLANCE = 300
 
@@ -29,7 +32,7 @@ class Numbers(NamedTuple):
     unread: pa.ChunkedArray
     """The texts that are neither."""
     decimal: str | None = None
-    """The decimal mark, where the text had marks."""
+    """The decimal mark, where the text shows it."""
 
 
 def mostly_numbers(text: pa.ChunkedArray) -> bool:
@@ -38,7 +41,9 @@ def mostly_numbers(text: pa.ChunkedArray) -> bool:
     some = present.take(pa.array(range(0, len(present), len(present) // _GLANCE + 1), pa.int64()))
     if not len(some := without_placeholders(some).drop_null()):
         some = without_placeholders(present).drop_null()[:_GLANCE]
-    return bool(len(some)) and _count(some, f"{_ROUGHLY_A_NUMBER}|{_PLAIN}|{_TRUTHS}") >= 0.9 * len(some)
+    return bool(len(some)) and _count(
+        some, f"{_ROUGHLY_A_NUMBER}|{_NO_AMOUNT}|{_PLAIN}|{_TRUTHS}"
+    ) >= 0.9 * len(some)
 
 
 def read_numbers(
@@ -50,14 +55,17 @@ def read_numbers(
     have either, `hint` is the mark that the same column had elsewhere.
     """
     text = without_codes(text, spelling.missing)
-    if "," not in (spelling.decimal, hint):
+    for cleaned in (False, True):
+        text = without_placeholders(text) if cleaned else text
         with suppress(pa.ArrowInvalid):
-            return Numbers(without_codes(_cast(text), spelling.missing), text[:0])
-        with suppress(pa.ArrowInvalid):
-            return Numbers(without_codes(_cast(without_placeholders(text)), spelling.missing), text[:0])
-    text = without_placeholders(text)
+            values = _cast(text)
+            whole = pa.types.is_integer(values.type)
+            point = not whole and any(_count(part, _ONLY_A_POINT) for part in (text[:_GLANCE], text))
+            if whole or (spelling.decimal or ("." if point else hint)) != ",":
+                return Numbers(without_codes(values, spelling.missing), text[:0], "." if point else None)
     digits = _without_units(text, column)
-    decimal = spelling.decimal or _decimal_mark(digits, text, spelling, column, hint)
+    shown = None if spelling.decimal else _decimal_mark(digits, text, spelling, column, hint)
+    decimal = spelling.decimal or shown or hint or "."
     marked = pc.match_substring_regex(digits, _pattern(decimal, spelling.thousands))
     plain = pc.replace_substring(_replaced(digits, _groups(decimal, spelling.thousands), ""), decimal, ".")
     plain = pc.if_else(marked, plain, digits)
@@ -65,7 +73,7 @@ def read_numbers(
     plain = pc.if_else(pc.match_substring(text, "%"), _replaced(plain, "(.)$", r"\1e-2"), plain)
     readable = pc.match_substring_regex(plain, _PLAIN)
     values = without_codes(_cast(pc.if_else(readable, plain, None)), spelling.missing)
-    return Numbers(values, text.filter(pc.invert(readable)), decimal if _count(digits, "[.,]") else None)
+    return Numbers(values, text.filter(pc.invert(readable)), shown)
 
 
 def are_codes(text: pa.ChunkedArray) -> bool:
@@ -80,6 +88,7 @@ def are_codes(text: pa.ChunkedArray) -> bool:
 
 def infer_type(text: pa.ChunkedArray, spelling: Spelling, *, column: str, hint: str | None = None) -> Numbers:
     """For a format without types: `values` are booleans or numbers if all are, and else the text itself."""
+    text = without_codes(text, spelling.missing)
     if mostly_numbers(text) and not are_codes(text):
         numbers = read_numbers(text, spelling, column=column, hint=hint)
         present = len(text) - numbers.values.null_count
@@ -88,14 +97,15 @@ def infer_type(text: pa.ChunkedArray, spelling: Spelling, *, column: str, hint: 
             numbers = numbers._replace(values=numbers.values.cast(pa.bool_()))
         if not len(numbers.unread):
             return numbers
-    return Numbers(without_codes(text, spelling.missing), text[:0])
+    return Numbers(text, text[:0])
 
 
 def _cast(plain: pa.ChunkedArray) -> pa.ChunkedArray:
     plain[:_GLANCE].cast(pa.float64())  # a cast that fails still works through all its values
     with suppress(pa.ArrowInvalid):
         plain[:_GLANCE].cast(pa.int64())
-        return plain.cast(pa.int64())
+        if not pc.any(pc.or_(pc.starts_with(plain, "0x"), pc.starts_with(plain, "0X"))).as_py():
+            return plain.cast(pa.int64())
     floats = plain.cast(pa.float64())
     return pc.if_else(pc.is_nan(floats), None, floats)
 
@@ -123,7 +133,8 @@ def _without_units(text: pa.ChunkedArray, column: str) -> pa.ChunkedArray:
 
 def _decimal_mark(
     digits: pa.ChunkedArray, text: pa.ChunkedArray, spelling: Spelling, column: str, hint: str | None
-) -> str:
+) -> str | None:
+    """None where the values do not show it, and `hint` or else the point will do."""
     if spelling.thousands == ",":
         return "."
     point, comma = (_count(digits, _pattern(mark, spelling.thousands)) for mark in ".,")
@@ -131,7 +142,7 @@ def _decimal_mark(
         return "." if point > comma else ","
     both_ways = digits.filter(pc.match_substring_regex(digits, r"^[-+]?[1-9]\d{0,2},\d{3}$"))
     if hint or not len(both_ways):
-        return hint or "."
+        return None
     # With a decimal comma, nobody who writes 12,500 also writes 999; and dollars have cents.
     if _count(text, "[$£¥₹]") or (_count(both_ways, "0$") and _count(digits, r"^[-+]?[1-9]\d*$")):
         return "."

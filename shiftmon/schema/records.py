@@ -1,9 +1,11 @@
 """Records, and Python's values, become flat Arrow columns. A field is a column such as `features.age`."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from shiftmon.errors import DataError
@@ -28,10 +30,14 @@ def python_columns(name: str, values: Sequence[Any]) -> Named:
 def python_column(values: Sequence[Any]) -> pa.Array:
     """One Arrow type, or text where the values have none in common. Among lists, other values are null."""
     try:
-        return pa.array(values, from_pandas=True)
+        column = pa.array(values, from_pandas=True)
+        # After a date, Arrow would cut the clock off each time.
+        if pa.types.is_date(column.type) and any(isinstance(value, datetime) for value in values):
+            return pa.array(list(map(pd.Timestamp, values)), from_pandas=True)
+        return column
     except (pa.ArrowException, OverflowError, TypeError):
         present = [value for value in values if not _is_null(value)]
-    if len(present) / 2 < sum(map(_is_list, present)) < len(present):
+    if len(present) / 2 <= sum(map(_is_list, present)) < len(present):
         return python_column([value if _is_list(value) else None for value in values])
     if all(map(_is_list, present)):
         texts = [None if _is_null(row) else [_text(value) for value in row] for row in values]
@@ -54,7 +60,7 @@ def check_width(columns: int, subject: str) -> None:
 
 
 def _is_null(value: Any) -> bool:
-    return value is None or (isinstance(value, float) and value != value)
+    return value is None or (not _is_list(value) and pd.isna(value) is True)
 
 
 def _is_list(value: Any) -> bool:

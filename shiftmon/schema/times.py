@@ -27,6 +27,8 @@ NUMBER_FORMATS = {
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SMALLEST_EPOCH = 1e8
 """Smaller numbers would be times before 1973, so they are more likely steps or a spreadsheet's days."""
+_MOST_DAYS = 2_800_000
+"""More would run past the year 9999."""
 _EXCEL_DAYS = (25_569, 73_051)
 """From 1970 to 2100."""
 _EPOCH_BELOW = {"epoch_s": 1e11, "epoch_ms": 1e14, "epoch_us": 1e17, "epoch_ns": np.inf}
@@ -90,19 +92,21 @@ def find_time_format(values: pd.Series, *, column: str, hint: str | None = None,
     if _holds_dates(values) or values.isna().all():
         return ISO
     if pd.api.types.is_numeric_dtype(values):
-        return _number_format(values.dropna(), column, steps)
+        return _number_format(values.dropna(), column, hint, steps)
     texts = _distinct_texts(values)[1].dropna().sort_values()
     if texts.empty or _STARTS_AS_ISO.fullmatch(first := texts.iloc[0]):
         return ISO
     if (numbers := _as_numbers(texts)).notna().all():
-        return _number_format(numbers, column, steps)
+        return _number_format(numbers, column, hint, steps)
     readings = {form: _from_text(texts, form, "UTC") for form in _formats_of(first)}
     if not readings:
         raise _unreadable(column, first, None)
-    best = min(readings, key=lambda form: (readings[form].isna().sum(), form != hint))
+    # Only the order of day and month counts, since another file may have another year or clock.
+    hinted = {form: bool(hint) and form[:5] == str(hint)[:5] for form in readings}
+    best = min(readings, key=lambda form: (readings[form].isna().sum(), not hinted[form]))
     if (unread := texts[readings[best].isna()]).size:
         raise _unreadable(column, unread.iloc[0], best)
-    for form, instants in readings.items() if best != hint else ():
+    for form, instants in readings.items() if not hinted[best] else ():
         if instants.notna().all() and (differing := texts[instants != readings[best]]).size:
             raise AmbiguousTimes(
                 f"Time column {column!r} is ambiguous: {differing.iloc[0]!r} could be day first or month "
@@ -185,8 +189,11 @@ def _from_numbers(values: pd.Series, column: str, time_format: str) -> pd.Series
     return pd.Series(since_1970.astype("datetime64[us]"), index=values.index)
 
 
-def _number_format(numbers: pd.Series, column: str, steps: bool) -> str:
+def _number_format(numbers: pd.Series, column: str, hint: str | None, steps: bool) -> str:
     least, most = numbers.min(), numbers.max()
+    are_days = steps and max(-least, most) < _MOST_DAYS
+    if are_days and hint == "epoch_d":  # steps that have reached 2000 are still no years
+        return "epoch_d"
     form = _DIGITS.get(len(f"{most:.0f}"))
     if form and "1900" <= f"{least:.0f}"[:4] <= f"{most:.0f}"[:4] <= "2100":
         texts = _distinct_texts(numbers)[1]
@@ -195,7 +202,7 @@ def _number_format(numbers: pd.Series, column: str, steps: bool) -> str:
     if _EXCEL_DAYS[0] <= least and most <= _EXCEL_DAYS[1]:
         return "excel"
     if steps and max(-least, most) < _SMALLEST_EPOCH:
-        return "epoch_d"
+        return "epoch_d" if are_days else "epoch_s"
     if (typical := numbers.median()) < _SMALLEST_EPOCH:
         raise DataError(
             f"Time column {column!r} holds small numbers such as {level_key(most)}. Give it dates, or set "

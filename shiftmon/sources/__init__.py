@@ -1,6 +1,7 @@
 """Files and databases become the rows of a window, with their labels.
 
-    listing -> decoding -> cleaning -> Parquet parts (catalog, database) -> labels -> rows -> sampling
+    files/ or database -> cleaning -> Parquet fragments -> labels -> rows -> counts, sampling
 
-`feed` is the entrance for a monitor, and `tables` for a command that reads whole files.
+`reader` serves a monitor, and `tables` a command that reads whole files. Readers only decode: what a value
+means is defined in `schema`.
 """

@@ -1,13 +1,14 @@
 """The folder that holds indexes of files and parsed copies. All of it can be made again."""
 
-import errno
 import hashlib
 import json
+import os
 import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,21 +20,24 @@ _LEFT_BEHIND = timedelta(days=1)
 
 
 class Cache:
-    def __init__(self, folder: Path) -> None:
-        try:
-            self._make(folder)
-        except OSError as error:
-            if error.errno not in (errno.EACCES, errno.EROFS, errno.EPERM):
-                raise
-            # A cluster's worker may have no right to the daemon's folder.
-            self._make(Path.home() / ".cache" / "shiftmon")
+    """In `folder`, or where this process may not write there, in a temporary folder that ends with it."""
 
-    def _make(self, folder: Path) -> None:
+    def __init__(self, folder: Path) -> None:
+        # A cluster's worker may have no right to the daemon's folder.
+        nearest = next(each for each in (folder, *folder.parents) if os.path.exists(each))  # noqa: PTH110
+        if not os.access(nearest, os.W_OK | os.X_OK):
+            folder = Path(_folder_of_this_process().name)
         self.folder, self.copies, self._scratch = folder, folder / "copies", folder / "scratch"
         # It holds raw rows. With parents=True, the folders above would not get the mode.
         for each in (*reversed(folder.parents), folder, self.copies, self._scratch):
             if not each.is_dir():
                 each.mkdir(mode=0o700, exist_ok=True)
+
+    @staticmethod
+    @contextmanager
+    def temporary() -> Iterator["Cache"]:
+        with TemporaryDirectory(prefix="shiftmon-") as folder:
+            yield Cache(Path(folder))
 
     def load(self, name: str) -> Any:
         try:
@@ -53,9 +57,14 @@ class Cache:
         with TemporaryDirectory(dir=self._scratch) as folder:
             yield Path(folder)
 
-    def sweep(self) -> None:
+    def delete_unused(self) -> None:
         """Delete the copies that nobody has used of late."""
         _delete_older(self.copies, _UNUSED)
+
+
+@cache
+def _folder_of_this_process() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="shiftmon-")
 
 
 def _delete_older(folder: Path, age: timedelta) -> None:

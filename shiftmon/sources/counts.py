@@ -10,7 +10,7 @@ from shiftmon.columns.sampling import ColumnCounts
 from shiftmon.schema.labels import missing_labels
 from shiftmon.schema.names import fold, match_column
 from shiftmon.sources.cache import fingerprint
-from shiftmon.sources.parts import Span
+from shiftmon.sources.fragments import Span
 from shiftmon.sources.roles import Roles
 from shiftmon.sources.sql import (
     TIME,
@@ -89,11 +89,10 @@ class Counting:
         for start in range(0, len(sums), _COLUMNS_A_QUERY):
             block = ", ".join(sums[start : start + _COLUMNS_A_QUERY])
             counts += self._fetch(f"SELECT {block} FROM ({self.query})")[0]
+        levels = {known: self._levels(found[known]) for known in categories if known in found}
         return {
-            known: ColumnCounts(
-                missing, infinite, outside, self._levels(own) if known in categories else None
-            )
-            for (known, c), (missing, infinite, outside) in zip(found.items(), counts, strict=True)
+            known: ColumnCounts(missing, infinite, outside, levels.get(known))
+            for known, (missing, infinite, outside) in zip(found, counts, strict=True)
         }
 
     def _fetch(self, query: str) -> list[tuple]:

@@ -8,14 +8,16 @@ None, never replaces a label. Every live row comes out exactly once, with or wit
 from datetime import datetime
 
 from shiftmon.config import MonitorConfig
+from shiftmon.errors import DataError
 from shiftmon.schema.names import match_column
 from shiftmon.schema.times import microseconds
-from shiftmon.sources.parts import PLACE
+from shiftmon.sources.fragments import PLACE
 from shiftmon.sources.sql import (
     TIME,
     Columns,
     Engine,
     columns_of,
+    id_key,
     is_number,
     is_placeholder,
     is_whole,
@@ -33,7 +35,7 @@ def with_labels(engine: Engine, rows: str, labels: str, monitor: MonitorConfig, 
     live_id, listed_id = (str(match_column(monitor.id, columns)) for columns in (live, listed))
     live_key, listed_key = f"live.{name(live_id)}", name(listed_id)
     if not (is_whole(live[live_id]) and is_whole(listed[listed_id])):
-        live_key, listed_key = key_of(live_key, live[live_id]), key_of(listed_key, listed[listed_id])
+        live_key, listed_key = id_key(live_key, live[live_id]), id_key(listed_key, listed[listed_id])
 
     label, kind = _listed_label(listed, monitor)
     # A table's rows have no order, so there the greatest label settles a tie.
@@ -65,6 +67,14 @@ def with_labels(engine: Engine, rows: str, labels: str, monitor: MonitorConfig, 
         SELECT {others}, coalesce({", ".join(_in_one_type(choices | placeholders))}) AS {name(monitor.label)}
         FROM ({rows}) live LEFT JOIN ({latest}) latest ON {live_key} = latest.key
     """
+
+
+def keys_of(engine: Engine, rows: str, id: str) -> str:
+    """A query for the keys of the rows' ids."""
+    columns = columns_of(engine, rows)
+    if (column := match_column(id, columns)) is None:
+        raise DataError(f"the rows have no column {id!r} to join their labels by; check `id`")
+    return f"SELECT {id_key(name(column), columns[column])} AS key FROM ({rows})"
 
 
 def _listed_label(listed: Columns, monitor: MonitorConfig) -> tuple[str, str]:

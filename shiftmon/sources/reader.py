@@ -13,23 +13,21 @@ from shiftmon.errors import DataError
 from shiftmon.schema.names import match_column
 from shiftmon.schema.times import instant
 from shiftmon.sources.cache import Cache, fingerprint
-from shiftmon.sources.counts import Counting, WindowCounts
-from shiftmon.sources.labels import with_labels
-from shiftmon.sources.listing import NothingThere, list_files
-from shiftmon.sources.parts import Span, between, hull, select
-from shiftmon.sources.roles import Limits, Roles, calendar_folders, label_roles, live_roles
-from shiftmon.sources.rows import Rows, content_of
-from shiftmon.sources.sql import TIME, Engine, columns_of, connect
-from shiftmon.sources.stores import Store, keys_of, store_for
-from shiftmon.sources.tables import some_files
+from shiftmon.sources.counts import WindowCounts
+from shiftmon.sources.files.listing import NothingThere, list_files, some_files
+from shiftmon.sources.fragments import NO_ROWS, Span, between, hull, select
+from shiftmon.sources.labels import keys_of, with_labels
+from shiftmon.sources.roles import Limits, Roles, label_roles
+from shiftmon.sources.rows import Rows
+from shiftmon.sources.source import Source, open_source, raise_first
+from shiftmon.sources.sql import Engine, columns_of, connect
 
 __all__ = ["Rows", "WindowCounts", "WindowReader", "stamp"]
 
-_NO_ROWS = f"SELECT 0::BIGINT AS {TIME} LIMIT 0"
 _ALL_TIME = (datetime.fromisoformat("1700-01-01T00Z"), datetime.fromisoformat("2250-01-01T00Z"))
 
 
-class Stretch(Protocol):
+class TimeRange(Protocol):
     @property
     def start(self) -> datetime: ...
     @property
@@ -60,13 +58,12 @@ class WindowReader:
 
     def __init__(self, monitor: MonitorConfig, state_dir: Path) -> None:
         self._monitor, self._cache = monitor, Cache(state_dir / "cache")
-        self._roles = live_roles(monitor)
-        self._live = store_for(monitor.live, self._roles, self._cache)
+        self._roles = Roles.of(monitor, monitor.segments)
+        required = self._roles.requiring(time=monitor.time, id=monitor.id if monitor.labels else None)
+        self._live = open_source(monitor.live, required, self._cache)
         self._labels = (
-            store_for(monitor.labels, label_roles(monitor), self._cache) if monitor.labels else None
+            open_source(monitor.labels, label_roles(monitor), self._cache) if monitor.labels else None
         )
-        self._baseline_roles = live_roles(monitor, dated=False)
-        self._baseline = store_for(monitor.baseline, self._baseline_roles, self._cache)
         self._baseline_joined = False
         self._limits = Limits(monitor.max_rows, monitor.seed or 0, monitor.segments)
 
@@ -78,7 +75,7 @@ class WindowReader:
         """The times of the first live row and the last."""
         if span := self._live.span():
             return instant(span[0]), instant(span[1])
-        _raise_first(self.problems)
+        raise_first(self.problems)
         return None
 
     def count_live(self) -> tuple[int, int]:
@@ -86,7 +83,7 @@ class WindowReader:
         source = self._monitor.live
         if source.path and not list_files(source) and not Path(source.path).is_dir():
             raise DataError(f"{source.path}: no file matches; check the pattern, or wait for the first file")
-        _raise_first(self.problems)
+        raise_first(self.problems)
         return self._live.count()
 
     def count_labels(self) -> int | None:
@@ -94,38 +91,43 @@ class WindowReader:
         source = self._monitor.labels
         if self._labels is None or (source and source.path and not list_files(source)):
             return None
-        _raise_first(self._labels.problems())
+        raise_first(self._labels.problems())
         return self._labels.count()[0]
 
-    def survey(self, windows: Sequence[Stretch], now: datetime) -> list[WindowCounts]:
+    def survey(self, windows: Sequence[TimeRange], now: datetime) -> list[WindowCounts]:
         """What each window holds. Only the windows whose files changed since the last survey are read."""
-        _raise_first(self._labels.problems() if self._labels else [])
+        raise_first(self._labels.problems() if self._labels else [])
         spans = [between(window.start, window.end) for window in windows]
-        marks = {span: self._mark(self._live, span) for span in spans}
+        versions = {span: self._source_version(self._live, span) for span in spans}
         unreadable = self.problems
         memo = f"survey-{fingerprint(self._monitor.name)}"
         known = self._cache.load(memo)
-        found = {span: WindowCounts(*known[mark]) for span, mark in marks.items() if mark in known}
-        if unknown := [span for span in marks if span not in found]:
+        found = {
+            span: WindowCounts(*known[version]) for span, version in versions.items() if version in known
+        }
+        if unknown := [span for span in versions if span not in found]:
             found |= dict(zip(unknown, self._count(unknown, now), strict=True))
-            self._cache.save(memo, {mark: astuple(found[span]) for span, mark in marks.items() if mark})
+            self._cache.save(
+                memo, {version: astuple(found[span]) for span, version in versions.items() if version}
+            )
         problems = {span: self._live.problems(span) if found[span].rows else unreadable for span in spans}
         return [WindowCounts(problem=problems[span][0]) if problems[span] else found[span] for span in spans]
 
     @contextmanager
-    def read(self, window: Stretch, now: datetime, classes: Collection[str] = ()) -> Iterator[Rows]:
+    def read(self, window: TimeRange, now: datetime, classes: Collection[str] = ()) -> Iterator[Rows]:
         """The live rows of `window`, with the labels that are known at `now`.
 
         The baseline's `classes` tell whether a label such as None is one. They never move the content hash.
         """
         span = between(window.start, window.end)
-        _raise_first(self._live.problems(span))
+        raise_first(self._live.problems(span))
         with self._cache.scratch() as scratch, connect(scratch) as engine:
-            query, folders = self._query(engine, scratch, self._live, self._roles, span)
+            fragments = self._live.fragments(span, scratch)
+            query = select(engine, fragments, self._roles, span)
             if self.problems and not engine.execute(f"FROM ({query}) LIMIT 1").fetchall():
-                _raise_first(self.problems)
+                raise_first(self.problems)
             query = _stored(engine, query, self._labelled(engine, scratch, query, now))
-            yield Rows(engine, query, self._roles, self._limits, folders, classes)
+            yield Rows(engine, query, fragments, self._roles, self._limits, classes)
 
     @contextmanager
     def read_baseline(self, now: datetime) -> Iterator[Rows]:
@@ -133,66 +135,65 @@ class WindowReader:
         monitor, baseline = self._monitor, self._monitor.baseline
         if baseline.path:
             some_files(baseline)
-        _raise_first(self._baseline.problems())
+        raise_first(self._baseline.problems())
         ranged = baseline.start or baseline.end
         span = between(baseline.start or _ALL_TIME[0], baseline.end or _ALL_TIME[1]) if ranged else None
         with self._cache.scratch() as scratch, connect(scratch) as engine:
-            query, folders = self._query(engine, scratch, self._baseline, self._baseline_roles, span)
+            fragments = self._baseline.fragments(span, scratch)
+            query = select(engine, fragments, self._roles, span)
             if not engine.execute(f"FROM ({query}) LIMIT 1").fetchall():
                 fix = f"check its `start` and `end`, and the column {monitor.time!r}" if span else "check it"
                 raise DataError(f"{baseline.describe()}: the baseline has no rows; {fix}")
             self._baseline_joined = not match_column(monitor.label, columns_of(engine, query))
             if self._baseline_joined:
                 query = _stored(engine, query, self._labelled(engine, scratch, query, now))
-            yield Rows(engine, query, self._baseline_roles, self._limits, folders)
+            yield Rows(engine, query, fragments, self._roles, self._limits)
 
     def baseline_stamp(self, now: datetime) -> str:
-        """The digest of the baseline's rows. Files that have not changed are not read again."""
+        """The content hash of the baseline's rows. Files that have not changed are not read again."""
         memo = f"baseline-{fingerprint(self._monitor.name)}"
         known = self._cache.load(memo)
-        # One mark holds for a baseline with labels of its own, and the other for one that is joined.
-        marks = {False: self._baseline.stamp(), True: self._mark(self._baseline, None)}
-        if digest := known.get(marks[False]) or known.get(marks[True]):
-            return digest
+        # One version holds for a baseline with labels of its own, and the other for one that is joined.
+        versions = {False: self._baseline.version(), True: self._source_version(self._baseline, None)}
+        if content_hash := known.get(versions[False]) or known.get(versions[True]):
+            return content_hash
         with self.read_baseline(now) as rows:
-            digest = rows.tally.digest
-        if mark := marks[self._baseline_joined]:
-            self._cache.save(memo, {mark: digest})
-        return digest
+            content_hash = rows.tally.digest
+        if version := versions[self._baseline_joined]:
+            self._cache.save(memo, {version: content_hash})
+        return content_hash
 
-    def _mark(self, store: Store, span: Span | None) -> str | None:
-        stamps = [store.stamp(span), self._label_stamp]
-        return None if None in stamps else fingerprint(span, stamps)
+    def _source_version(self, source: Source, span: Span | None) -> str | None:
+        versions = [source.version(span), self._labels_version]
+        return None if None in versions else fingerprint(span, versions)
 
     @cached_property
-    def _label_stamp(self) -> str | None:
+    def _labels_version(self) -> str | None:
         if _labels_follow_the_clock(self._monitor):
             return None
-        return self._labels.stamp() if self._labels else ""
+        return self._labels.version() if self._labels else ""
+
+    @cached_property
+    def _baseline(self) -> Source:
+        return open_source(self._monitor.baseline, self._roles, self._cache)
 
     def _count(self, spans: list[Span], now: datetime) -> list[WindowCounts]:
         with self._cache.scratch() as scratch, connect(scratch) as engine:
-            query, folders = self._query(engine, scratch, self._live, self._roles, hull(spans))
-            query = self._labelled(engine, scratch, query, now)
-            columns = content_of(columns_of(engine, query), folders)
-            return Counting(engine, query, columns, self._roles).by_span(spans)
-
-    def _query(
-        self, engine: Engine, scratch: Path, store: Store, roles: Roles, span: Span | None
-    ) -> tuple[str, list[str]]:
-        parts = store.parts(span, scratch)
-        folders = calendar_folders(store.folders(span), roles)
-        return (select(engine, parts, roles, span) if parts else _NO_ROWS), folders
+            fragments = self._live.fragments(hull(spans), scratch)
+            query = self._labelled(engine, scratch, select(engine, fragments, self._roles, hull(spans)), now)
+            return Rows(engine, query, fragments, self._roles, self._limits).counts_by_span(spans)
 
     def _labelled(self, engine: Engine, scratch: Path, rows: str, now: datetime) -> str:
-        if self._labels is None or rows == _NO_ROWS:
+        if self._labels is None or rows == NO_ROWS:
             return rows
-        _raise_first(self._labels.problems())
-        parts = self._labels.parts_with_ids(engine, keys_of(engine, rows, str(self._monitor.id)), scratch)
-        if not parts:  # not even `absent` applies: no file at all is more likely a wrong path
+        raise_first(self._labels.problems())
+        fragments = self._labels.fragments_with_ids(
+            engine, keys_of(engine, rows, str(self._monitor.id)), scratch
+        )
+        if not fragments:  # not even `absent` applies: no file at all is more likely a wrong path
             return rows
         return with_labels(
-            engine, rows, select(engine, parts, label_roles(self._monitor)), self._monitor, now
+            engine, rows, select(engine, fragments, label_roles(self._monitor)), self._monitor, now
         )
 
 
@@ -207,8 +208,3 @@ def _stored(engine: Engine, rows: str, joined: str) -> str:
 def _labels_follow_the_clock(monitor: MonitorConfig) -> bool:
     labels = monitor.labels
     return labels is not None and (labels.arrived is not None or labels.absent is not None)
-
-
-def _raise_first(problems: list[str]) -> None:
-    if problems:
-        raise DataError(problems[0] + (f" (and {len(problems) - 1} more files)" if problems[1:] else ""))

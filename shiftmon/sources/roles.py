@@ -1,7 +1,8 @@
-"""What a reader needs to know about the columns' roles."""
+"""What a reader needs to know of the options. Other options can change without a file being read again."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from shiftmon.config import MonitorConfig
 from shiftmon.schema.names import fold
@@ -16,37 +17,48 @@ class Roles:
     time: str | None = None
     id: str | None = None
     label: str | None = None
-    timezone: str = "UTC"
     codes: tuple[str, ...] = ()
-    """Columns whose text stands as written: NA is a region there, and 1,2 is no number."""
-    named: tuple[str, ...] = ()
-    """Other columns that the settings ask for."""
-    unused: tuple[str, ...] = ()
+    """`Options.code_columns`, and those that make segments."""
+    only: tuple[str, ...] = ()
+    """All columns that are used, where the options list the features."""
+    excluded: tuple[str, ...] = ()
     required: tuple[tuple[str, str], ...] = ()
     """The setting and the column, for each column that every file must have."""
-    narrow: bool = False
-    """Keep only the time, the id and the label."""
     binary: bool = False
+    steps: bool = False
+    """The time only orders the rows, so it may be a small number such as a batch's."""
+    labels_only: bool = False
+    """Keep only the time, the id and the label."""
 
     @staticmethod
-    def of(options: Options) -> "Roles":
+    def of(options: Options, segments: Iterable[str] = ()) -> "Roles":
         return Roles(
             time=options.time,
             id=options.id,
             label=options.label,
-            timezone=options.timezone,
-            codes=present(options.group, *options.categorical),
-            named=options.features,
-            unused=options.exclude,
+            codes=(*options.code_columns, *segments),
+            only=(*options.features, *options.role_columns) if options.features else (),
+            excluded=options.exclude,
             binary=options.binary,
         )
 
-    def is_code(self, column: str) -> bool:
-        return fold(column) in map(fold, present(self.id, *self.codes))
+    def requiring(self, **columns: str | None) -> "Roles":
+        return replace(self, required=tuple((setting, name) for setting, name in columns.items() if name))
 
     @property
     def keys(self) -> tuple[str, ...]:
-        return present(self.time, self.id, self.label)
+        return tuple(name for name in (self.time, self.id, self.label) if name is not None)
+
+    def is_code(self, column: str) -> bool:
+        return _among(column, self.codes)
+
+    def is_used(self, column: str) -> bool:
+        return not _among(column, self.excluded) and (not self.only or _among(column, self.only))
+
+    def calendar_folders(self, folders: Iterable[str]) -> list[str]:
+        """Hive keys such as day=14 file the rows. As features they would tell any window from a baseline."""
+        asked_for = {fold(name) for name in (*self.keys, *self.codes, *self.only)}
+        return [key for key in dict.fromkeys(folders) if fold(key) in _CALENDAR_KEYS - asked_for]
 
 
 @dataclass(frozen=True)
@@ -55,49 +67,24 @@ class Limits:
     seed: int = 0
     segments: tuple[str, ...] = ()
 
-
-def live_roles(monitor: MonitorConfig, *, dated: bool = True) -> Roles:
-    """For the live source, or with `dated=False` for a baseline, which may do without times."""
-    required = [("time", monitor.time), ("id", monitor.id if monitor.labels else None)] if dated else []
-    return Roles(
-        time=monitor.time,
-        id=monitor.id,
-        label=monitor.label,
-        timezone=monitor.timezone,
-        codes=present(monitor.group, *monitor.segments, *monitor.categorical),
-        named=monitor.features or (),
-        unused=monitor.exclude or (),
-        binary=monitor.binary,
-        required=tuple((setting, name) for setting, name in required if name),
-    )
+    def sample_size(self, columns: int) -> int:
+        """Wide rows are sampled sooner, so that a sample takes under a gigabyte."""
+        return min(self.max_rows, max(MAX_CELLS // max(columns, 1), 5000))
 
 
 def label_roles(monitor: MonitorConfig) -> Roles:
     labels = monitor.labels
-    assert labels is not None
+    assert labels is not None and monitor.id is not None
+    roles = Roles(labels.arrived, monitor.id, monitor.label, codes=(monitor.id,), labels_only=True)
     # A list of events needs no label column: being listed is the label.
     label = monitor.label if labels.absent is None else None
-    required = [("id", monitor.id), ("label", label), ("labels.arrived", labels.arrived)]
-    return Roles(
-        time=labels.arrived,
-        id=monitor.id,
-        label=monitor.label,
-        timezone=monitor.timezone,
-        required=tuple((setting, name) for setting, name in required if name),
-        narrow=True,
-    )
+    return roles.requiring(id=monitor.id, label=label, **{"labels.arrived": labels.arrived})
 
 
-def present(*names: str | None) -> tuple[str, ...]:
-    return tuple(name for name in names if name is not None)
+def _among(column: str, names: tuple[str, ...]) -> bool:
+    return fold(column) in _folded(names)
 
 
-def calendar_folders(partitions: Iterable[str], roles: Roles) -> list[str]:
-    """Hive keys such as day=14 file the rows. As features they would tell every window from its baseline."""
-    asked_for = {fold(name) for name in (*roles.keys, *roles.codes, *roles.named)}
-    return [key for key in dict.fromkeys(partitions) if fold(key) in _CALENDAR_KEYS - asked_for]
-
-
-def sample_size(max_rows: int, columns: int) -> int:
-    """Wide rows are sampled sooner, so that a sample takes under a gigabyte."""
-    return min(max_rows, max(MAX_CELLS // max(columns, 1), 5000))
+@lru_cache(maxsize=16)
+def _folded(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(fold, names))

@@ -14,8 +14,9 @@ from shiftmon.schema.levels import usual_spellings
 from shiftmon.schema.names import PANDAS_INDEX, find_column, fold
 from shiftmon.schema.times import instant
 from shiftmon.sources.counts import Counting, WindowCounts
-from shiftmon.sources.parts import TWIN
-from shiftmon.sources.roles import Limits, Roles, sample_size
+from shiftmon.sources.fragments import TWIN, Fragment, Span
+from shiftmon.sources.frames import to_frame
+from shiftmon.sources.roles import Limits, Roles
 from shiftmon.sources.sampling import draw
 from shiftmon.sources.sql import OWN, TIME, Columns, Engine, columns_of, key_of, literals, name
 
@@ -24,26 +25,30 @@ _MOST_SEGMENTS = 10_000
 
 
 class Rows:
-    """`query` has TIME in place of the time column. `folders` are the columns that only order the files."""
+    """`query` has TIME in place of the time column. It reads `fragments`, and perhaps labels."""
 
     def __init__(
         self,
         engine: Engine,
         query: str,
+        fragments: Sequence[Fragment],
         roles: Roles,
         limits: Limits,
-        folders: Sequence[str] = (),
         classes: Collection[str] = (),
     ) -> None:
         self._engine, self._query, self._roles, self._limits = engine, query, roles, limits
         self._all = columns_of(engine, query)
-        self._folders = folders
-        self._counting = Counting(engine, query, content_of(self._all, folders), roles, classes)
+        self._folders = roles.calendar_folders(key for fragment in fragments for key in fragment.folders)
+        self._categories = {column for fragment in fragments for column in fragment.categories}
+        self._counting = Counting(engine, query, _content_of(self._all, self._folders), roles, classes)
         self._keys: dict[str, dict[str, int]] = {}
 
     @cached_property
     def tally(self) -> WindowCounts:
         return self._counting.whole()
+
+    def counts_by_span(self, spans: Sequence[Span]) -> list[WindowCounts]:
+        return self._counting.by_span(spans)
 
     @cached_property
     def last_time(self) -> datetime | None:
@@ -76,11 +81,11 @@ class Rows:
         """All rows, or beyond `max_rows` a sample. `ranges` and `categories` are the baseline's."""
         ranges = ranges or {}
         wanted = {fold(column) for column in (*ranges, *categories)}
-        columns = content_of(self._all, [column for column in self._folders if fold(column) not in wanted])
+        columns = _content_of(self._all, [column for column in self._folders if fold(column) not in wanted])
         query = f"SELECT {', '.join(map(name, columns))} FROM ({self._query}) WHERE {self._inside(segment)}"
         counting = replace(self._counting, query=query, columns=columns)
         rows, labelled, label = counting.rows_and_labels()
-        size = sample_size(self._limits.max_rows, len(columns))
+        size = self._limits.sample_size(len(columns))
         if rows <= size:
             return self._frame(self._engine.sql(query).to_arrow_table()), None
         table, weights = draw(self._engine, query, counting.row_hash(), label, size, self._limits.seed)
@@ -117,8 +122,8 @@ class Rows:
         table = table.rename_columns([column.partition(TWIN)[0] for column in table.column_names])
         if self._roles.time:
             table = table.add_column(0, self._roles.time, times)
-        return table.to_pandas(date_as_object=False, split_blocks=True)
+        return to_frame(table, self._categories)
 
 
-def content_of(columns: Columns, without: Sequence[str]) -> Columns:
+def _content_of(columns: Columns, without: Sequence[str]) -> Columns:
     return {c: kind for c, kind in columns.items() if c not in without and not c.startswith(PANDAS_INDEX)}

@@ -27,6 +27,7 @@ _SESSION = """
     SET enable_external_file_cache = false; SET disable_parquet_prefetching = true; SET read_ahead_depth = 0
 """
 _SLOW_WHEN_WIDE = "common_subexpressions,expression_rewriter,statistics_propagation,column_lifetime"
+_FAULTS_OF_THE_DATA = (duckdb.IOException, duckdb.InvalidInputException, duckdb.DataError)
 _FLOATS = ("FLOAT", "DOUBLE")
 
 
@@ -47,7 +48,7 @@ def connect(scratch: Path) -> Iterator[Engine]:
         engine.execute(_SESSION + ";" + _macros())
         try:
             yield engine
-        except (duckdb.IOException, duckdb.InvalidInputException, duckdb.ConversionException) as error:
+        except _FAULTS_OF_THE_DATA as error:
             raise DataError(f"the rows cannot be read: {str(error).splitlines()[0][:300]}") from None
 
 
@@ -110,6 +111,11 @@ def key_of(column: str, kind: str) -> str:
     return f"text_key({column})" if kind == "VARCHAR" else f"({column})::VARCHAR"
 
 
+def id_key(column: str, kind: str) -> str:
+    """An id's key, which is also the same for a UUID as bytes, with or without dashes, and in either case."""
+    return f"uuid_digits({key_of(column, kind)})" if kind == "VARCHAR" else key_of(column, kind)
+
+
 def is_placeholder(column: str, kind: str) -> str:
     """Whether a label or a number is missing, or may be."""
     if kind != "VARCHAR":
@@ -133,6 +139,9 @@ def _macros() -> str:
         CREATE MACRO number_key(x) AS CASE
             WHEN isinf(x::DOUBLE) OR x::DOUBLE != trunc(x::DOUBLE) THEN printf('%.7g', x::DOUBLE)
             ELSE coalesce(try_cast(trunc(x) AS HUGEINT)::VARCHAR, printf('%.0f', x::DOUBLE)) END;
+        CREATE MACRO uuid_digits(x) AS CASE
+            WHEN strlen(x) IN (32, 36) AND regexp_full_match(replace(x, '-', ''), '[[:xdigit:]]{{32}}')
+            THEN lower(replace(x, '-', '')) ELSE x END;
         CREATE MACRO decoded(x) AS CASE
             WHEN regexp_full_match(try(decode(x)), '[\pL\pM\pN\pP\pS{spaces}]*') THEN try(decode(x))
             WHEN octet_length(x) = 16 THEN try_cast(hex(x) AS UUID)::VARCHAR

@@ -1,90 +1,90 @@
-"""Whole files as tables, in their own order."""
+"""Whole files as one frame, for a command or the MLflow evaluator."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike, fspath
 from typing import TYPE_CHECKING
 
-import pyarrow as pa
+import pandas as pd
 
+from shiftmon.columns.sampling import Sampling
 from shiftmon.config import Reading, SourceConfig
-from shiftmon.errors import DataError, ShiftmonError
-from shiftmon.schema.names import fold
+from shiftmon.schema.names import match_column
+from shiftmon.schema.options import Options
 from shiftmon.schema.settings import checked
-from shiftmon.sources.cleaning import Cleaner
-from shiftmon.sources.clock import Clock
-from shiftmon.sources.decoding import decode
-from shiftmon.sources.listing import File, format_of, list_files, on_disk, partition_of
-from shiftmon.sources.roles import Roles
+from shiftmon.sources.files.listing import partition_of, some_files
+from shiftmon.sources.files.parquet import fits_in_memory, footer_shape
+from shiftmon.sources.files.reading import read_tables
+from shiftmon.sources.formats import Hints
+from shiftmon.sources.frames import merged_frame
+from shiftmon.sources.roles import Limits, Roles
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from shiftmon.baseline import Baseline
 
 
 def source_at(path: str | PathLike[str], reading: Reading | None = None) -> SourceConfig:
     return checked(SourceConfig, {"path": fspath(path), **(reading or Reading()).model_dump()})
 
 
-def read_table(
-    path: str | PathLike[str], reading: Reading | None = None, roles: Roles | None = None
-) -> "pd.DataFrame":
+def read_table(path: str | PathLike[str], reading: Reading | None = None) -> pd.DataFrame:
     """Every row of a file, folder or glob."""
-    source = source_at(path, reading)
-    return as_frame(list(source_tables(source, roles or Roles())), source)
+    return read_files(source_at(path, reading), Options())[0]
 
 
-def source_tables(source: SourceConfig, roles: Roles) -> Iterator[pa.Table]:
-    """The cleaned pieces of all the source's files, in the order of their names."""
-    clock = Clock(source, roles)
-    for file in sorted(some_files(source), key=lambda file: file.path):
-        try:
-            yield from file_tables(file, source, roles, clock)
-        except ShiftmonError as error:
-            raise DataError(f"{file.path}: {error}") from None
+def read_files(
+    source: SourceConfig,
+    options: Options,
+    max_rows: int | None = None,
+    baseline: "Baseline | None" = None,
+    hints: Hints | None = None,
+) -> tuple[pd.DataFrame, Sampling | None]:
+    """All rows in their order or, beyond `max_rows`, a sample. `baseline` is given where this is the window.
+
+    `hints` gains the formats that these files show, to settle those of the next that are read.
+    """
+
+    def too_big(rows: int, columns: int) -> bool:
+        return max_rows is not None and not fits_in_memory(rows, columns, max_rows)
+
+    roles, files = replace(Roles.of(options), steps=True), some_files(source)
+    ranges, categories = (baseline.ranges, baseline.categories) if baseline else ({}, ())
+    hints = {} if hints is None else hints
+    # A Parquet footer saves reading rows that are then thrown away.
+    if not too_big(*footer_shape(files[0].path)):
+        tables, formats = read_tables(source, roles, hints, too_big)
+        if not too_big(sum(map(len, tables)), tables[-1].num_columns if tables else 0):
+            formats.check()
+            folders = roles.calendar_folders(key for file in files for key in partition_of(file, source))
+            unwanted = [key for key in folders if not match_column(key, [*ranges, *categories])]
+            tables = [t.drop_columns([key for key in unwanted if key in t.column_names]) for t in tables]
+            return merged_frame(tables, source), None
+        del tables
+    assert max_rows is not None
+    classes = baseline.target.classes if baseline and baseline.target else ()
+    return _sample(source, roles, Limits(max_rows, options.seed), hints, ranges, categories, classes)
 
 
-def some_files(source: SourceConfig) -> list[File]:
-    if files := list_files(source):
-        return files
-    raise DataError(f"{source.path}: no Parquet, CSV or JSON Lines file is there; check the path")
+def _sample(
+    source: SourceConfig,
+    roles: Roles,
+    limits: Limits,
+    hints: Hints,
+    ranges: Mapping[str, Sequence[float]],
+    categories: Sequence[str],
+    classes: Collection[str],
+) -> tuple[pd.DataFrame, Sampling | None]:
+    # Imported here, so that small files do without DuckDB.
+    from shiftmon.sources.cache import Cache
+    from shiftmon.sources.files.catalog import FileSource
+    from shiftmon.sources.fragments import select
+    from shiftmon.sources.rows import Rows
+    from shiftmon.sources.source import raise_first
+    from shiftmon.sources.sql import connect
 
-
-def file_tables(file: File, source: SourceConfig, roles: Roles, clock: Clock) -> Iterator[pa.Table]:
-    kind = format_of(file, source)
-    cleaner = Cleaner(source, roles, clock, textual=kind == "csv")
-    with on_disk(file, source) as path:
-        for table in decode(path, kind, file.compression, source):
-            if table.num_columns:
-                yield cleaner.clean(table, partition_of(file, source, roles.time))
-
-
-def as_frame(tables: list[pa.Table], source: SourceConfig) -> "pd.DataFrame":
-    """The pieces as one frame. A column that is text in any piece is text in all."""
-    if not tables:
-        raise DataError(f"{source.describe()}: there is no header and no row; check what wrote it")
-    spellings = {fold(name): name for table in reversed(tables) for name in table.column_names}
-    tables = [_respelt(table, spellings) for table in tables]
-    kinds: dict[str, set[pa.DataType]] = {}
-    for table in tables:
-        for column in table.schema:
-            kinds.setdefault(column.name, set()).add(column.type)
-    common = {name: _common_type(types) for name, types in kinds.items()}
-    tables = [
-        t.cast(pa.schema([(name, common[name]) for name in t.column_names]), safe=False) for t in tables
-    ]
-    whole = pa.concat_tables(tables, promote_options="default")
-    return whole.to_pandas(date_as_object=False, split_blocks=True)
-
-
-def _respelt(table: pa.Table, spellings: dict[str, str]) -> pa.Table:
-    names = [spellings[fold(name)] for name in table.column_names]
-    return table.rename_columns(names) if len(set(names)) == len(names) else table
-
-
-def _common_type(types: set[pa.DataType]) -> pa.DataType:
-    if len(types) == 1:
-        return next(iter(types))
-    try:
-        schemas = [pa.schema([("column", kind)]) for kind in types]
-        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
-    except pa.ArrowException:
-        return pa.string()
+    with Cache.temporary() as cache, cache.scratch() as scratch, connect(scratch) as engine:
+        files = FileSource(source, roles, cache, hints)
+        raise_first(files.problems())
+        fragments = files.fragments(None, scratch)
+        rows = Rows(engine, select(engine, fragments, roles), fragments, roles, limits, classes)
+        return rows.take(None, ranges, categories)

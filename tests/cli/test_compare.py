@@ -44,13 +44,38 @@ def test_fail_on(folder, window, status):
     assert ("awaiting_labels" in outcome.err) == (status == 2)
 
 
-def test_a_european_export_gives_the_same_result_once_its_mark_is_named(folder, tmp_path):
+def test_a_european_export_gives_the_same_result(folder, tmp_path):
     for name, rows in (("a.csv", loans()), ("b.csv", loans(seed=1).rename(columns=str.upper))):
         text = rows.to_csv(index=False, sep=";", decimal=",", date_format="%d.%m.%Y %H:%M", na_rep="NA")
         write(tmp_path / name, "Loan book\r\n" + text.replace("\n", "\r\n"))
     files = tmp_path / "a.csv", tmp_path / "b.csv"
-    assert "(--decimal)" in refusal("compare", *files, *FLAGS)
-    assert result_of(*files, "--decimal", ",") == result_of(folder / "baseline.parquet", folder / "same.csv")
+    clean = result_of(folder / "baseline.parquet", folder / "same.csv")
+    assert result_of(*files) == result_of(*files, "--decimal", ",") == clean
+
+
+@pytest.mark.parametrize("flags", [(), ("--encoding", "cp1252")])
+def test_each_side_has_its_own_encoding(tmp_path, flags):
+    for name, seed in (("utf-8", 0), ("cp1252", 1)):
+        write(tmp_path / f"{name}.csv", loans(seed=seed).replace("north", "Zürich").to_csv().encode(name))
+    result = result_of(tmp_path / "utf-8.csv", tmp_path / "cp1252.csv", *flags)
+    assert (result["verdict"], result["notes"]) == ("stable", [])
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+def test_the_time_may_be_a_batch_number(tmp_path, name):
+    sides = [loans(seed=seed).assign(issued_at=lambda rows: rows.issued_at.dt.day) for seed in (0, 1)]
+    files = [write(tmp_path / str(place) / name, rows) for place, rows in enumerate(sides)]
+    assert result_of(*files) == library.compare(*sides, **ROLES).to_dict()
+
+
+def test_fail_on_never_passes_where_a_shift_could_not_be_seen(tmp_path):
+    files = [
+        write(tmp_path / f"{seed}.csv", loans(seed=seed).assign(code=lambda r: r.loan_id)) for seed in (0, 1)
+    ]
+    words = ["compare", *files, *FLAGS, "--categorical", "code", "--fail-on", "concept"]
+    status, _, err = shiftmon(*words)
+    assert status == 2 and "--fail-on cannot pass" in err
+    assert shiftmon(*words[:-2]).status == 0
 
 
 def test_names_are_split_at_commas_unless_they_have_one(folder):

@@ -45,17 +45,30 @@ def test_a_new_user_goes_from_a_csv_to_a_running_monitor(tmp_path):
     assert "concept_spike" in [incident["alert"] for incident in history["incidents"]]
 
 
-def test_the_setting_that_an_error_names_is_written_down(tmp_path):
+def test_a_european_export_needs_no_setting_and_its_missing_code_is_proposed(tmp_path):
     rows = loans()
     times = rows.pop("issued_at")
     rows = rows.assign(
         Datum=times.dt.strftime("%d/%m/%Y"), Time=times.dt.strftime("%H.%M.%S"), Größe=rows.income / 8
     )
+    rows.loc[::20, "Größe"] = -200
     write(tmp_path / "a.csv", rows.to_csv(index=False, sep=";", decimal=",").encode("cp1252"))
-    assert "(--encoding)" in refusal("init", "a.csv")
-    assert "(--decimal)" in refusal("init", "a.csv", "--encoding", "cp1252")
-    monitor = proposed("a.csv", "--encoding", "cp1252", "--decimal", ",")
-    assert (monitor.time, monitor.live.time_of_day, monitor.live.decimal) == ("Datum", "Time", ",")
+    monitor = proposed("a.csv")
+    assert (monitor.time, monitor.live.time_of_day, monitor.live.missing) == ("Datum", "Time", ("-200",))
+
+
+def test_a_code_among_real_values_is_not_proposed_and_given_settings_are_written_down(tmp_path):
+    write(tmp_path / "a.csv", loans().assign(balance=lambda rows: rows.loan_id % 7 * -50))
+    monitor = proposed("a.csv", "--thousands", ",")
+    assert (monitor.live.missing, monitor.live.thousands) == ((), ",")
+
+
+def test_a_list_of_numbers_is_proposed_as_a_feature(tmp_path):
+    rows = loans()
+    write(tmp_path / "a.parquet", rows.assign(vector=rows[["income", "debt, share"]].to_numpy().tolist()))
+    assert shiftmon("init", "a.parquet").status == 0
+    monitor = load_config("shiftmon.yaml").monitors[0]
+    assert (monitor.label, monitor.exclude) == ("defaulted", ())
 
 
 def test_odd_names_survive_the_yaml(tmp_path):

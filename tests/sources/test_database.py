@@ -97,3 +97,61 @@ def test_sqlite_is_found_beside_the_configuration_and_never_created(tmp_path):
     with closing(sqlite3.connect(tmp_path / "scores.db")) as connection:
         ROWS.to_sql("scores", connection, index=False)
     same(rows_of(feed_in(tmp_path, live=live), day(2)), SECOND_DAY)
+
+
+def test_infinity_is_no_time(tmp_path, url):
+    with psycopg.connect(url) as connection:
+        connection.execute("""
+            CREATE TABLE scores AS
+            SELECT *, 'infinity'::date AS ends, '-infinity'::timestamp AS starts FROM "Scores";
+            UPDATE scores SET at = 'infinity' WHERE id > 0 AND id < 24;
+            UPDATE scores SET at = '-infinity' WHERE id = 0 OR id >= 48
+        """)
+    feed = feed_in(tmp_path, live={"url": url, "table": "scores"})
+    frame = rows_of(feed, day(2))
+    same(frame.drop(columns=["starts", "ends"]), SECOND_DAY)
+    assert frame[["starts", "ends"]].isna().all(axis=None)
+    assert (feed.span(), feed.count_live()) == (tuple(SECOND_DAY["at"].iloc[[0, -1]]), (72, 48))
+
+    write(tmp_path / "live/a.csv", ROWS.drop(columns="y"))
+    feed = feed_in(tmp_path, id="id", label="y", labels={"url": url, "table": "scores", "arrived": "at"})
+    assert [counts.labelled for counts in feed.survey([day(1), day(2)], NOW)] == [1, 24]
+
+
+def test_a_table_may_have_a_catalog_and_quoted_names(tmp_path, url):
+    with psycopg.connect(url) as connection:
+        connection.execute('CREATE SCHEMA "A.b"; CREATE VIEW "A.b"."1% ""x""; y" AS SELECT * FROM "Scores"')
+    catalog = url.rpartition("/")[2]
+    for table in (f"{catalog}.public.Scores", f'"{catalog}"."A.b"."1% ""x""; y"', "[public].`Scores`"):
+        same(rows_of(feed_in(tmp_path, live={"url": url, "table": table}), day(2)), SECOND_DAY)
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "decode(md5(id::text), 'hex')",
+        "md5(id::text)",
+        "md5(id::text)::uuid",
+        "upper(md5(id::text)::uuid::text)",
+    ],
+)
+def test_binary_ids_fetch_their_labels(tmp_path, url, key):
+    live = {"url": url, "query": """SELECT at, decode(md5(id::text), 'hex') AS id FROM "Scores" """}
+    labels = {"url": url, "query": f'SELECT {key} AS id, y FROM "Scores"'}
+    feed = feed_in(tmp_path, live=live, id="id", label="y", labels=labels)
+    assert rows_of(feed, day(2), by="at").y.tolist() == SECOND_DAY.y.tolist()
+
+
+def test_json_arrays_and_null_rows_of_a_database(tmp_path, url):
+    query = """
+        SELECT jsonb_build_object('a', id, 'b', CASE WHEN id = 3 THEN '7' ELSE '"n"'::jsonb END) AS f,
+            ARRAY[id, 1.5] AS v FROM "Scores" UNION ALL SELECT NULL, NULL
+    """
+    with feed_in(tmp_path, baseline={"url": url, "query": query}).read_baseline(NOW) as rows:
+        frame = rows.take()[0].sort_values("f.a", ignore_index=True)
+    assert len(frame) == 73 and frame.loc[3, ["f.b", "v"]].tolist() == ["7", [3, 1.5]]
+
+
+def test_a_spreadsheets_days_in_a_database(tmp_path, url):
+    query = """SELECT extract(epoch FROM at) / 86400 + 25569 AS at, id, x, region, y FROM "Scores" """
+    same(rows_of(feed_in(tmp_path, live={"url": url, "query": query}), day(2)), SECOND_DAY)

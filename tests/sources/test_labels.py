@@ -2,6 +2,7 @@ import os
 import tempfile
 from datetime import timedelta
 from pathlib import Path
+from uuid import NAMESPACE_URL, uuid5
 
 import pandas as pd
 import pytest
@@ -134,3 +135,23 @@ def test_a_placeholder_never_replaces_a_label(tmp_path):
     write_labels(tmp_path, "a.parquet", pd.DataFrame({"id": [0, 2], "y": "Mild"}), 1)
     write_labels(tmp_path, "b.parquet", pd.DataFrame({"id": range(4), "y": ["-", "?", "NA", "None"]}), 2)
     assert joined(tmp_path) == ["Mild", "Severe", "Mild", "None"]
+
+
+@pytest.mark.parametrize(
+    ("live", "listed"),
+    [
+        (lambda id: id.bytes, lambda id: id.bytes),
+        (lambda id: id.bytes, str),
+        (lambda id: id.bytes, lambda id: id.hex.upper()),
+        (str, lambda id: id.bytes),
+        (lambda id: f"é{id.node}".encode(), lambda id: f"é{id.node}"),
+        (lambda id: b"\xff" + id.bytes, lambda id: "ff" + id.hex),
+    ],
+)
+def test_binary_ids_join_their_labels(tmp_path, live, listed):
+    ids = [uuid5(NAMESPACE_URL, str(number)) for number in range(4)]
+    write(tmp_path / "live/a.parquet", LIVE.assign(id=list(map(live, ids))))
+    write(tmp_path / "labels/a.parquet", pd.DataFrame({"id": map(listed, ids[1:]), "y": [1, 0, 1]}))
+    write(tmp_path / "labels/b.csv", "id,y\nünknown,1\n0,1\n")
+    feed = feed_in(tmp_path, id="id", label="y", labels="labels")
+    assert rows_of(feed, day(1), by="at").y.fillna(-1).tolist() == [-1, 1, 0, 1]

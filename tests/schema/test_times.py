@@ -105,3 +105,21 @@ def test_a_column_with_a_day_past_the_twelfth_is_read_back(times, form):
     texts = times.dt.strftime(form)
     assert find_time_format(texts, column="at") in (form, "ISO8601")
     assert parsed(texts) == times.dt.tz_localize("UTC").tolist()
+
+
+@pytest.mark.parametrize("values", [[45353.7708333333, 45365.25], ["45353,7708333333", "45365,25"]])
+def test_a_spreadsheets_days_are_on_the_wall_clock(values):
+    assert parsed(values) == utc(MOMENTS)
+    assert parsed(values, timezone="Asia/Tokyo") == utc(["2024-03-02 09:30", "2024-03-13 21:00"])
+
+
+@pytest.mark.parametrize("steps", [[0, 1], [-3, 2.5], [3_000_000, 90_000_000]])
+def test_steps_keep_their_order(steps):
+    first, second = parsed(steps, time_format=find_time_format(pd.Series(steps), column="at", steps=True))
+    assert first < second
+
+
+def test_a_hint_settles_what_the_values_leave_open():
+    assert find_time_format(pd.Series([2000, 2001]), column="at", hint="epoch_d", steps=True) == "epoch_d"
+    assert find_time_format(pd.Series(["02/03/2024"]), column="at", hint="%m/%d/%Y %H:%M") == "%m/%d/%Y"
+    assert find_time_format(pd.Series(["14/03/2024"]), column="at", hint="%m/%d/%Y") == "%d/%m/%Y"

@@ -10,7 +10,7 @@ import pytest
 
 from shiftmon.errors import DataError
 from shiftmon.monitor.windows import Window
-from shiftmon.sources import catalog
+from shiftmon.sources.files import catalog
 from shiftmon.sources.reader import stamp
 from tests.sources.feeds import NOW, day, feed_in, hourly, monitor_in, rows_of, write
 
@@ -70,9 +70,9 @@ def test_a_change_moves_the_digest_of_its_window_alone(tmp_path, change):
 
 
 def test_an_unchanged_file_is_parsed_once(tmp_path, monkeypatch):
-    parsed, parts_of = [], catalog.parts_of
+    parsed, fragments_of = [], catalog.fragments_of
     monkeypatch.setattr(
-        catalog, "parts_of", lambda file, *rest: parsed.append(file.path) or parts_of(file, *rest)
+        catalog, "fragments_of", lambda file, *rest: parsed.append(file.path) or fragments_of(file, *rest)
     )
     first = write(tmp_path / "live/a.csv", ROWS)
     for window in DAYS:
@@ -248,3 +248,29 @@ def test_spellings_of_a_level_are_one_segment(tmp_path):
         assert next(iter(rows.segments(["Region=zürich", "other=a"]))) == "Region=zürich"
         assert sorted(rows.take("Region=zürich")[0].id) == [0, 1, 2]
         assert rows.segment_column("Region=a=b") == "Region"
+
+
+def test_one_file_settles_the_decimal_mark_of_the_others(tmp_path):
+    write(tmp_path / "live/a.csv", "at;x\n2024-03-01;1,250\n")
+    write(tmp_path / "live/b.csv", "at;x\n2024-03-02;1.250\n")
+    with pytest.raises(DataError, match=r"a\.csv: .*`decimal`"):
+        rows_of(feed_in(tmp_path), day(1))
+    before = feed_in(tmp_path).survey([day(2)], NOW)
+    write(tmp_path / "live/c.csv", "at;x\n2024-03-03;2,5\n")
+    for _ in range(2):
+        assert rows_of(feed_in(tmp_path), day(1, days=3), by="at").x.tolist() == [1.25, 1250, 2.5]
+        shutil.rmtree(tmp_path / "state/cache/copies")
+    assert feed_in(tmp_path).survey([day(2)], NOW) != before
+
+
+def test_a_date_that_reads_alike_both_ways_settles_nothing(tmp_path):
+    for name, text in enumerate(["03/02/2024", "03/03/2024", "03/14/2024 00:00"]):
+        write(tmp_path / f"live/{name}.csv", f"at,x\n{text},1\n")
+    feed = feed_in(tmp_path)
+    assert (feed.span(), feed.problems) == ((day(2).start, day(14).start), [])
+
+
+def test_a_worker_that_may_not_write_the_state_folder_reads_all_the_same(tmp_path):
+    write(tmp_path / "live/a.csv", ROWS)
+    write(tmp_path / "state", "a file, since root may write any folder")
+    same(rows_of(feed_in(tmp_path), day(2)), SECOND_DAY)

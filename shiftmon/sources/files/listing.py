@@ -15,19 +15,10 @@ from urllib.parse import unquote
 
 from shiftmon.config import SourceConfig
 from shiftmon.errors import DataError
-from shiftmon.sources import s3
+from shiftmon.sources.files import s3
+from shiftmon.sources.files.decoding import FILE_FORMATS
 
-_FORMATS = {
-    "parquet": "parquet",
-    "parq": "parquet",
-    "pq": "parquet",
-    "csv": "csv",
-    "tsv": "csv",
-    "txt": "csv",
-    "jsonl": "jsonl",
-    "ndjson": "jsonl",
-    "json": "jsonl",
-}
+_FORMATS = {suffix: name for name, kind in FILE_FORMATS.items() for suffix in kind.suffixes}
 _SUFFIX = re.compile(r"\.(\w+?)(?:\.(gz|bz2|zst))?$")
 _DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_/]?([01]\d)(?:[-_/]?([0-3]\d))?(?!\d)")
 _UNFINISHED = (".tmp", ".part", ".partial", ".crc")
@@ -69,10 +60,16 @@ def list_files(source: SourceConfig) -> list[File]:
     return sorted(files, key=lambda file: (file.modified, file.path))
 
 
+def some_files(source: SourceConfig) -> list[File]:
+    if files := list_files(source):
+        return files
+    raise DataError(f"{source.path}: no Parquet, CSV, JSON or Excel file is there; check the path")
+
+
 def format_of(file: File, source: SourceConfig) -> str:
     if kind := source.format or _format_by_name(file.path):
         return kind
-    raise DataError("the name does not tell the format; set `format` to parquet, csv or jsonl")
+    raise DataError(f"the name does not tell the format; set `format` to one of {', '.join(FILE_FORMATS)}")
 
 
 def partition_of(file: File, source: SourceConfig, time: str | None = None) -> dict[str, str]:
@@ -112,7 +109,7 @@ def _is_data(below: str, source: SourceConfig) -> bool:
     if not below:
         return True
     # Writers keep markers and unfinished files under such names.
-    hidden = any(part.startswith((".", "_")) and "=" not in part for part in Path(below).parts)
+    hidden = any(part.startswith((".", "_", "~$")) and "=" not in part for part in Path(below).parts)
     if hidden or below.endswith(_UNFINISHED):
         return False
     suffix = Path(below).suffix
