@@ -16,13 +16,13 @@ from shiftmon.sources.sql import (
     TIME,
     Columns,
     Engine,
+    is_missing,
     is_number,
     is_placeholder,
     key_of,
     literal,
     literals,
     name,
-    value_of,
 )
 
 _MOST_LEVELS = 20_000
@@ -98,8 +98,8 @@ class Counting:
     def _fetch(self, query: str) -> list[tuple]:
         return self.engine.execute(query).fetchall()
 
-    def _value(self, column: str) -> str:
-        return value_of(name(column), self.columns[column], is_code=self.roles.is_code(column))
+    def _is_missing(self, column: str) -> str:
+        return is_missing(name(column), self.columns[column], is_code=self.roles.is_code(column))
 
     def _label_key(self) -> str:
         label = match_column(self.roles.label, self.columns)
@@ -109,7 +109,7 @@ class Counting:
         """The label's key, but the same for all numbers, of which there may be millions."""
         label, key = match_column(self.roles.label, self.columns), self._label_key()
         if label and self.columns[label] != "VARCHAR":
-            return f"CASE WHEN {self._value(label)} IS NOT NULL THEN '0' END"
+            return f"CASE WHEN NOT {self._is_missing(label)} THEN '0' END"
         return f"CASE WHEN isfinite(try_cast({key} AS DOUBLE)) THEN '0' ELSE {key} END"
 
     def _missing(self, keys: Iterable[str | None]) -> set[str]:
@@ -130,21 +130,21 @@ class Counting:
         return WindowCounts(rows.total(), self._labelled(rows), fingerprint(rows.total(), hashes))
 
     def _cell_hash(self, column: str) -> str:
-        value, kind = self._value(column), self.columns[column]
+        value, kind = name(column), self.columns[column]
         if is_number(kind) or kind == "BOOLEAN":
             content = f"hash({value}::DOUBLE)"
         elif is_number(kind.removesuffix("[]")):
             content = f"hash({value}::DOUBLE[])"
         else:
             number = f"try_cast({value}::VARCHAR AS DOUBLE)"
-            content = f"CASE WHEN {number} IS NULL THEN hash({value}::VARCHAR) ELSE hash({number}) END"
+            content = f"CASE WHEN {number} IS NULL THEN hash(trim({value}::VARCHAR)) ELSE hash({number}) END"
         salted = f"hash(xor({content}, hash({literal(fold(column))})))"
-        return f"CASE WHEN {value} IS NULL THEN 0::UBIGINT ELSE {salted} END"
+        return f"CASE WHEN {self._is_missing(column)} THEN 0::UBIGINT ELSE {salted} END"
 
     def _quality(self, column: str, limits: Sequence[float] | None) -> str:
         """Missing, infinite and out-of-range rows."""
-        value, kind = self._value(column), self.columns[column]
-        absent = f"{value} IS NULL" if limits is None else is_placeholder(name(column), kind)
+        value, kind = name(column), self.columns[column]
+        absent = self._is_missing(column) if limits is None else is_placeholder(value, kind)
         tests = [absent]
         if limits is not None and is_number(kind):
             low, high = (literal(float(limit)) for limit in limits)
@@ -156,9 +156,8 @@ class Counting:
     def _levels(self, column: str) -> dict[object, int] | None:
         if self.columns[column].endswith("]") or self.columns[column].startswith("MAP"):
             return None
-        value = self._value(column)
         levels = self._fetch(
-            f"SELECT {value}, count(*) FROM ({self.query}) WHERE {value} IS NOT NULL GROUP BY 1 "
-            f"LIMIT {_MOST_LEVELS + 1}"
+            f"SELECT {name(column)}, count(*) FROM ({self.query}) WHERE NOT {self._is_missing(column)} "
+            f"GROUP BY 1 LIMIT {_MOST_LEVELS + 1}"
         )
         return dict(levels) if len(levels) <= _MOST_LEVELS else None

@@ -91,13 +91,15 @@ def is_number(kind: str) -> bool:
     return is_whole(kind) or kind in _FLOATS or (kind.startswith("DECIMAL(") and kind.endswith(")"))
 
 
-def value_of(column: str, kind: str, *, is_code: bool = False) -> str:
-    """The column, trimmed, and null where it is NaN or a missing word. DuckDB takes both for values."""
-    if kind in _FLOATS:
-        return f"nullif({column}, 'nan')"
-    if kind != "VARCHAR":
-        return column
-    return f"{'code_value' if is_code else 'text_value'}({column})"
+def is_missing(column: str, kind: str, *, is_code: bool = False) -> str:
+    """DuckDB takes NaN and the missing words for values."""
+    if kind == "VARCHAR":
+        return f"coalesce(stripped({column}) IN {literals(missing_words(is_code=is_code))}, true)"
+    return f"coalesce(isnan({column}), true)" if kind in _FLOATS else f"({column} IS NULL)"
+
+
+def value_of(column: str, kind: str) -> str:
+    return f"CASE WHEN NOT {is_missing(column, kind)} THEN {column} END"
 
 
 def key_of(column: str, kind: str) -> str:
@@ -119,7 +121,7 @@ def id_key(column: str, kind: str) -> str:
 def is_placeholder(column: str, kind: str) -> str:
     """Whether a label or a number is missing, or may be."""
     if kind != "VARCHAR":
-        return f"({value_of(column, kind)} IS NULL)"
+        return is_missing(column, kind)
     return f"coalesce(lower(stripped({column})) IN {literals(PLACEHOLDERS)}, true)"
 
 
@@ -131,11 +133,8 @@ def _macros() -> str:
         CREATE MACRO stripped(x) AS CASE
             WHEN ascii(x) BETWEEN 33 AND 126 AND ascii(x[-1]) BETWEEN 33 AND 126 THEN x
             ELSE regexp_replace(x, '^[{spaces}]+|[{spaces}]+$', '', 'g') END;
-        CREATE MACRO text_value(x) AS
-            CASE WHEN stripped(x) NOT IN {literals(missing_words(is_code=False))} THEN stripped(x) END;
-        CREATE MACRO code_value(x) AS
-            CASE WHEN stripped(x) NOT IN {literals(missing_words(is_code=True))} THEN stripped(x) END;
-        CREATE MACRO text_key(x) AS regexp_replace(nfc_normalize(code_value(x)), '{WHOLE_NUMBER}', '\1');
+        CREATE MACRO text_key(x) AS CASE WHEN NOT {is_missing("x", "VARCHAR", is_code=True)}
+            THEN regexp_replace(nfc_normalize(stripped(x)), '{WHOLE_NUMBER}', '\1') END;
         CREATE MACRO number_key(x) AS CASE
             WHEN isinf(x::DOUBLE) OR x::DOUBLE != trunc(x::DOUBLE) THEN printf('%.7g', x::DOUBLE)
             ELSE coalesce(try_cast(trunc(x) AS HUGEINT)::VARCHAR, printf('%.0f', x::DOUBLE)) END;

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from shiftmon.schema.levels import level_key
 from shiftmon.schema.missing import BLANKS, NOT_AVAILABLE, PLACEHOLDERS
-from shiftmon.sources.sql import columns_of, connect, is_placeholder, key_of, value_of
+from shiftmon.sources.sql import columns_of, connect, is_missing, is_placeholder, key_of
 
 WORDS = st.sampled_from(sorted({*BLANKS, *NOT_AVAILABLE, *PLACEHOLDERS, "None", "7.00", "-0.0", "07", "7.5"}))
 SPACES = st.text(" \t\r\n\u00a0\u3000\x1c\x85", max_size=2)
@@ -46,7 +46,7 @@ def test_keys_agree(engine, kind, data):
 
 @given(st.lists(TEXTS, min_size=10, max_size=30), st.booleans())
 def test_missing_values_agree(engine, texts, is_code):
-    values = computed(engine, pa.array(texts), lambda *column: value_of(*column, is_code=is_code))
-    assert [value is None for value in values] == [level_key(t, is_code=is_code) is None for t in texts]
+    values = computed(engine, pa.array(texts), lambda *column: is_missing(*column, is_code=is_code))
+    assert values == [level_key(t, is_code=is_code) is None for t in texts]
     expected = [text.strip().lower() in PLACEHOLDERS for text in texts]
     assert computed(engine, pa.array(texts), is_placeholder) == expected

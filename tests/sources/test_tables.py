@@ -31,6 +31,7 @@ SPELLINGS = {
     "excel's sep line": ("sep=;\n" + SEMICOLONS, {}),
     "empty rows": (CLEAN.replace("\n2", "\n\n,,,\n  \n2") + ",,,\n", {}),
     "totals": (CLEAN + "Total,1253.25,,\n", {}),
+    "units": (CLEAN.replace("\n1", "\n-,m/s,,\n1"), {}),
     "empty columns": (CLEAN.replace("\n", ",,\n"), {}),
     "spaces": (CLEAN.replace(",", " , "), {}),
     "spaces before quotes": (CLEAN.replace(",", ", ").replace("Oslo", '"Oslo"'), {}),

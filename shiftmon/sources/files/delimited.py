@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from shiftmon.errors import DataError
-from shiftmon.sources.files.grid import HEAD_ROWS, data_rows, header_place
+from shiftmon.sources.files.grid import HEAD_ROWS, data_rows, find_header
 from shiftmon.sources.files.text import Content, lines, too_long
 
 _LONGEST_ROW = 4 * 2**20
@@ -36,14 +36,14 @@ def read_csv(content: Content) -> Iterator[pa.Table]:
     delimiter = content.reading.delimiter or (declared[1] if declared else _delimiter(head))
     reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
     rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
-    place = header_place(rows, given=skip_rows is not None)
-    if len(head) == ends[place] < HEAD_ROWS - 1:
-        yield pa.table([pa.array([], pa.string())] * len(rows[place]), names=rows[place])
+    header, above = find_header(rows, given=skip_rows is not None)
+    if len(head) == ends[above - 1] < HEAD_ROWS - 1:
+        yield pa.table([pa.array([], pa.string())] * len(header), names=header)
         return
     spaced = any(f'{delimiter} "' in line for line in head)
-    for table in _pieces(content, delimiter, len(rows[place]), skipped + ends[place]):
+    for table in _pieces(content, delimiter, len(header), skipped + ends[above - 1]):
         columns = list(map(_unquoted, table.columns)) if spaced else table.columns
-        yield data_rows(pa.table(columns, names=rows[place]))
+        yield data_rows(pa.table(columns, names=header))
 
 
 def _pieces(content: Content, delimiter: str, width: int, skipped: int) -> Iterator[pa.Table]:

@@ -16,8 +16,11 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 _COLUMNS_LOOKED_AT = 50
 
 
-def header_place(rows: Sequence[Sequence[str]], *, given: bool) -> int:
-    """Which of the first rows names the columns. Titles fill few cells. With `given`, none stands above."""
+def find_header(rows: Sequence[Sequence[str]], *, given: bool) -> tuple[Sequence[str], int]:
+    """The columns' names, and how many rows stand above the data.
+
+    Titles fill few cells. `given` says that there are none.
+    """
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     widths = Counter(len(row) for row, cells in zip(rows, filled, strict=True) if cells)
     usual = max(widths, key=lambda width: (widths[width], width), default=0)
@@ -30,7 +33,7 @@ def header_place(rows: Sequence[Sequence[str]], *, given: bool) -> int:
             "it has no header: its first row holds values. Add a row with the columns' names, "
             "or set `skip_rows` to 0 if those are the names"
         )
-    return place
+    return header, place + 1 + (len(below) > 1 and below[0] is rows[place + 1] and _are_units(below))
 
 
 def data_rows(table: pa.Table) -> pa.Table:
@@ -44,7 +47,7 @@ def _is_data(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
         column = [value for row in below if (value := _bare(row[place]))]
         if not (cell and column):
             continue
-        is_number, numeric = (mostly_numbers(pa.chunked_array([texts])) for texts in ([cell], column))
+        is_number, numeric = _are_numbers([cell]), _are_numbers(column)
         if is_number != numeric:
             return False
         if is_number:
@@ -55,6 +58,24 @@ def _is_data(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     if recurring and all(recurring) and len(numbers) + len(recurring) > 1:
         return True
     return bool(numbers) and not _are_names(numbers, over_fractions)
+
+
+def _are_units(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row holds only units such as kg or $, each above numbers."""
+    first, *below = ([_bare(cell) for cell in row[:_COLUMNS_LOOKED_AT]] for row in rows)
+    units = [(cell, [row[place] for row in below]) for place, cell in enumerate(first) if cell]
+    return (
+        len(first) > 1
+        and bool(units)
+        and all(
+            not cell[0].isdigit() and cell not in column and not _are_numbers([cell]) and _are_numbers(column)
+            for cell, column in units
+        )
+    )
+
+
+def _are_numbers(cells: Sequence[str]) -> bool:
+    return mostly_numbers(pa.chunked_array([cells]))
 
 
 def _bare(cell: str) -> str:

@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from shiftmon.errors import DataError
 from shiftmon.schema.names import listing, match_column
-from shiftmon.sources.files.grid import HEAD_ROWS, data_rows, header_place
+from shiftmon.sources.files.grid import HEAD_ROWS, data_rows, find_header
 from shiftmon.sources.files.text import Content
 
 
@@ -27,14 +27,14 @@ def read_workbook(content: Content) -> Iterator[pa.Table]:
     if not cells:
         return
     rows = [list(map(_text, row)) for row in cells]
-    place = header_place(rows[:HEAD_ROWS], given=skip_rows is not None)
-    columns = [pa.array(column[1:], pa.string()) for column in zip(*rows[place:], strict=True)]
-    table = data_rows(pa.table(columns, names=rows[place]))
+    header, above = find_header(rows[:HEAD_ROWS], given=skip_rows is not None)
+    columns = [pa.array(column[1:], pa.string()) for column in zip(header, *rows[above:], strict=True)]
+    table = data_rows(pa.table(columns, names=header))
     for number, column in enumerate(table.columns):
-        if any(isinstance(row[number], date) for row in cells[place + 1 :]):
+        if any(isinstance(row[number], date) for row in cells[above:]):
             with suppress(pa.ArrowInvalid):  # among other text, they stay text
                 times = pc.if_else(pc.equal(column, ""), None, column).cast(pa.timestamp("us"))
-                table = table.set_column(number, rows[place][number], times)
+                table = table.set_column(number, header[number], times)
     yield table
 
 
