@@ -10,6 +10,7 @@ from shiftmon.sources.tables import read_table
 from tests.sources.feeds import NOW, day, feed_in, hourly, rows_of, write
 
 ROWS = hourly()
+WRITES_VIEWS = int(pa.__version__.partition(".")[0]) >= 21
 CLEANED = pytest.mark.parametrize("settings", [{}, {"missing": ["-200"]}], ids=["in place", "copied"])
 
 
@@ -76,7 +77,7 @@ def test_categories_stay_categories_by_every_path(tmp_path, settings):
 def test_rare_types_come_out_as_the_library_would_get_them(tmp_path, settings):
     columns = {
         "wait": pa.array([timedelta(seconds=1.5), None], pa.duration("ms")),
-        "word": pa.array(["a", None], pa.string_view()),
+        "word": pa.array(["a", None], pa.string_view() if WRITES_VIEWS else pa.large_string()),
         "half": pa.array(np.array([0.5, np.nan], np.float16)),
     }
     put(tmp_path, "a.parquet", columns)
