@@ -10,8 +10,12 @@ from pydantic import PlainSerializer, PlainValidator
 from shiftmon.shift.sample import Array
 
 # Small arrays that are saved as JSON lists.
-JsonArray = Annotated[Any, PlainValidator(lambda v: np.array(v, float)), PlainSerializer(np.ndarray.tolist)]
-JsonArray32 = Annotated[Any, PlainValidator(lambda v: np.array(v, "f4")), PlainSerializer(np.ndarray.tolist)]
+JsonArray = Annotated[
+    Any, PlainValidator(lambda v: np.array(v, float)), PlainSerializer(lambda a: a.tolist())
+]
+JsonArray32 = Annotated[
+    Any, PlainValidator(lambda v: np.array(v, "f4")), PlainSerializer(lambda a: a.tolist())
+]
 
 OTHER = "(other)"
 _ENDS = np.array([np.finfo("f4").min, np.inf, np.nan], "f4")

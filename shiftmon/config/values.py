@@ -91,7 +91,10 @@ def _at_least_a_minute(period: Period) -> Period:
 
 
 CalendarLength = Annotated[
-    Period, PlainValidator(parse_period), AfterValidator(_at_least_a_minute), PlainSerializer(str)
+    Period,
+    PlainValidator(parse_period),
+    AfterValidator(_at_least_a_minute),
+    PlainSerializer(lambda period: str(period)),
 ]
 Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
 Time = Annotated[datetime, BeforeValidator(lambda value: parse_time(value, None))]

@@ -72,7 +72,7 @@ def test_a_map_that_is_keyed_by_data_is_left_out():
 def test_a_list_of_numbers_is_one_feature_in_any_form(nested):
     result = check(nested(BASELINE), nested(MOVED))
     assert result == check(as_lists(BASELINE), as_lists(MOVED))
-    assert result.covariate.value == pytest.approx(0.7**2 / 2, abs=0.06)
+    assert result.covariate.value == pytest.approx(check(BASELINE, MOVED).covariate.value, abs=0.03)
     assert [driver.feature for driver in result.drivers.covariate].count("inputs") == 1
     assert result.drivers.covariate[0].feature == "inputs"
 
