@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from shiftmon.baseline import Baseline
     from shiftmon.comparing import compare
     from shiftmon.errors import ConfigError, DataError, ShiftmonError
-    from shiftmon.result import Estimate, Result
+    from shiftmon.figures import Estimate
+    from shiftmon.result import Result
 
 __all__ = [
     "Baseline",
@@ -27,7 +28,7 @@ _HOMES = {
     "Baseline": "baseline",
     "ConfigError": "errors",
     "DataError": "errors",
-    "Estimate": "result",
+    "Estimate": "figures",
     "Result": "result",
     "ShiftmonError": "errors",
     "adapt": "adapting",

@@ -16,12 +16,13 @@ from shiftmon.adaptation.weights import check_target, ess, flattening_exponent, 
 from shiftmon.baseline import Baseline, ColumnName, ColumnNames, Measurement, TableLike, checks_keywords
 from shiftmon.columns.sampling import Sampling
 from shiftmon.errors import ConfigError, DataError
-from shiftmon.estimates import Estimate
 from shiftmon.explain.shifts import features_of
+from shiftmon.figures import Estimate
 from shiftmon.result import Result
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.schema.options import Method, Options, Task
-from shiftmon.shift.sample import Array, Sample
+from shiftmon.shift.sample import Sample
 
 WeightsStatus = Literal["ok", "no_shift", "concept_shift", "no_overlap"]
 

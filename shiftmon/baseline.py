@@ -24,12 +24,13 @@ from shiftmon.explain.drivers import drivers, label_rate
 from shiftmon.explain.measurement import Measurement, unmeasured
 from shiftmon.explain.performance import BaselinePerformance, fit_performance
 from shiftmon.explain.shifts import fit_top_features, on_columns, on_top_features, shifts
-from shiftmon.result import Note, Result, Rows, Target
+from shiftmon.figures import Note, Rows, Target
+from shiftmon.result import Result
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.levels import level_key
 from shiftmon.schema.names import suggestion
 from shiftmon.schema.options import Method, Options, Task
 from shiftmon.shift import Comparison, fit_baseline
-from shiftmon.shift.sample import Array
 
 __all__ = ["Baseline", "Labels", "Measurement", "unmeasured"]
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from shiftmon.formatting import moment
 from shiftmon.result import Result
 
 Alert = Literal[
@@ -93,6 +94,16 @@ class Incident:
     @property
     def severity(self) -> Severity:
         return ALERTS[self.alert].severity
+
+    @property
+    def duration(self) -> str:
+        if self.closed is None:
+            return f"open since {moment(self.opened)}"
+        return f"{moment(self.opened)} to {moment(self.closed)}"
+
+    @property
+    def description(self) -> str:
+        return self.summary + (" Another incident speaks for it." if self.covered_by else "")
 
 
 @dataclass(frozen=True)

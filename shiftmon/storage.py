@@ -24,6 +24,7 @@ from shiftmon.errors import DataError
 from shiftmon.performance import PerformanceFit
 from shiftmon.performance.classes import ClassEstimator
 from shiftmon.performance.numbers import NumberEstimator
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.labels import LabelKind
 from shiftmon.shift.baseline_fit import BaselineFit, LabelFit
 from shiftmon.shift.dependence import Dependence, TimeScale
@@ -34,7 +35,7 @@ from shiftmon.shift.learners.normal_scores import NormalScores
 from shiftmon.shift.learners.term_search import SparseModel
 from shiftmon.shift.learners.terms import Factor, Term
 from shiftmon.shift.learners.trees import Trees
-from shiftmon.shift.sample import Array, Sample
+from shiftmon.shift.sample import Sample
 
 FORMAT = 2
 MODELS_VERSION = 1

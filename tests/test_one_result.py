@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
@@ -87,7 +87,7 @@ def through_the_daemon(folder, suffix):
     return record.result.to_dict()
 
 
-@settings(max_examples=15)
+@settings(max_examples=15, phases=[Phase.generate])
 @given(tables())
 def test_one_table_gives_one_result_by_every_way_in(sides):
     expected = compare(*sides, label="y", score="p", time="at").to_dict()

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from sklearn.model_selection import KFold
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from shiftmon.ratios.arrays import Array
+from shiftmon.schema.arrays import Array
 from shiftmon.shift.density_ratio import ess_fraction
 
 LABELS = {

@@ -14,7 +14,7 @@ from sklearn.base import clone
 from benchmarks.adaptation.truths import DIMENSIONS, SHAPES, Truth, draw
 from benchmarks.big_window import in_a_new_process
 from shiftmon import ratios
-from shiftmon.ratios.arrays import Array
+from shiftmon.schema.arrays import Array
 
 ESTIMATORS = {name: getattr(ratios, name)(random_state=0) for name in sorted(ratios.__all__)}
 ESTIMATORS['Classifier("logistic")'] = ratios.Classifier("logistic", random_state=0)

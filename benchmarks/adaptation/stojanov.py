@@ -9,8 +9,8 @@ from scipy.special import expit
 from benchmarks.adaptation.protocol import load
 from shiftmon.adaptation import Reduced, kmm_w, principal_components
 from shiftmon.ratios import KMM
-from shiftmon.ratios.arrays import Array
 from shiftmon.ratios.kernels import gaussian, mean_distance
+from shiftmon.schema.arrays import Array
 
 # Their normalised mean squared errors: unweighted, KMM on all features, KMM after PCA, and KMM-W.
 PUBLISHED = {

@@ -11,7 +11,7 @@ from benchmarks.adaptation.protocol import Screening, Split
 from shiftmon import adapt
 from shiftmon.adaptation import InformationSelector, Reduced
 from shiftmon.ratios import Classifier
-from shiftmon.ratios.arrays import Array
+from shiftmon.schema.arrays import Array
 
 # Polo 2021: features selected (table 5.1); relative error with true weights, estimated weights, and estimated
 # weights on selected features (table 5.2). First for regression, then for classification.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import norm
 
-from shiftmon.ratios.arrays import Array
+from shiftmon.schema.arrays import Array
 
 DIMENSIONS = (1, 5, 20)
 SHAPES = ("moved", "narrowed", "split")

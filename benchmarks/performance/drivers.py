@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import expit
 
 import shiftmon
-from shiftmon.result import ALL_ROWS
+from shiftmon.figures import ALL_ROWS
 
 FEATURES, FAMILY, CORRELATION = 50, 5, 0.8
 Shape = Callable[[np.ndarray], np.ndarray]

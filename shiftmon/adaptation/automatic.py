@@ -8,7 +8,8 @@ import numpy as np
 from shiftmon.adaptation.prediction import as_features
 from shiftmon.adaptation.relevance import FeatureSelection
 from shiftmon.adaptation.weights import flatten
-from shiftmon.ratios.arrays import Array, Scaler
+from shiftmon.ratios.arrays import Scaler
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.shift import BaselineFit, Comparison, Decomposition, Sample, Thresholds, decompose, fit_baseline
 from shiftmon.shift.sample import thin

@@ -13,8 +13,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from shiftmon.adaptation.supervised import Labelled, LearningTask, labelled
-from shiftmon.ratios.arrays import Array, Scaler, count
+from shiftmon.ratios.arrays import Scaler, count
 from shiftmon.ratios.base import Seed
+from shiftmon.schema.arrays import Array
 
 _COMPONENTS = (1, 3, 5, 7, 9, 11, 13, 15)
 _MOST_ROWS = 10_000

@@ -10,8 +10,9 @@ from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted
 
 from shiftmon.adaptation.supervised import LearningTask, labelled, row_keys
-from shiftmon.ratios.arrays import Array, as_matrix
+from shiftmon.ratios.arrays import as_matrix
 from shiftmon.ratios.base import Seed
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.labels import LabelKind
 
 _FOLDS = 3

@@ -13,9 +13,10 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from shiftmon.adaptation.supervised import Labelled, LearningTask, labelled
-from shiftmon.ratios.arrays import Array, Scaler, as_matrix, candidates, count
+from shiftmon.ratios.arrays import Scaler, as_matrix, candidates, count
 from shiftmon.ratios.base import Seed
 from shiftmon.ratios.kernels import Nystroem, gaussian, mean_distance
+from shiftmon.schema.arrays import Array
 
 _MOST_DIRECTIONS = 8
 _WORTH_A_DIRECTION = 0.02

@@ -11,8 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from shiftmon.adaptation.projection import Projection
 from shiftmon.adaptation.weights import ess, normalised
 from shiftmon.ratios import KMM
-from shiftmon.ratios.arrays import Array
 from shiftmon.ratios.base import Seed
+from shiftmon.schema.arrays import Array
 
 
 class Reduced(BaseEstimator):

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shiftmon.ratios.arrays import Array, Scaler
+from shiftmon.ratios.arrays import Scaler
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.labels import LabelKind
 from shiftmon.schema.options import Task
 from shiftmon.shift.sample import Sample

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from shiftmon.errors import ConfigError, DataError
-from shiftmon.ratios.arrays import Array, as_matrix
+from shiftmon.ratios.arrays import as_matrix
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.labels import LabelKind
 from shiftmon.schema.limits import FEWEST_TO_SUMMARISE
 

@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 from shiftmon.adaptation.supervised import row_keys
 from shiftmon.adaptation.weights import normalised
 from shiftmon.errors import ConfigError, DataError
-from shiftmon.ratios.arrays import Array
+from shiftmon.schema.arrays import Array
 
 Loss = Callable[[Any, Any, Array], Array]
 """From a fitted model, rows and their labels to one loss a row."""

@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 from scipy.special import logsumexp
 
 from shiftmon.errors import ConfigError, DataError
-from shiftmon.ratios.arrays import Array
+from shiftmon.schema.arrays import Array
 from shiftmon.shift.density_ratio import ess_fraction
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtr
 
 from shiftmon.alerts.signals import CALM, UNKNOWN, WARM, WARM_P_VALUE, Level, Signal, reaches
-from shiftmon.estimates import ConceptDetail, Evidence
+from shiftmon.figures import ConceptDetail, Evidence
 from shiftmon.records import WindowRecord
 
 SPANS = (4, 12, 32)

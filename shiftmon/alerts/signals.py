@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from shiftmon.estimates import Estimate
+from shiftmon.figures import Estimate
 from shiftmon.records import WindowRecord
 
 Level = Literal["hot", "warm", "calm", "unknown"]

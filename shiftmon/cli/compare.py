@@ -77,7 +77,7 @@ def _write_page(result: "Result", path: Path) -> None:
 
 
 def _exit_on(result: "Result", shifts: list[Shift]) -> None:
-    from shiftmon.result import BLIND_SPOTS
+    from shiftmon.figures import BLIND_SPOTS
 
     estimates = {shift.value: getattr(result, shift.value) for shift in shifts}
     if any(estimate.detected for estimate in estimates.values()):

@@ -18,7 +18,7 @@ def report(
     """Write one monitor's history as a page."""
     from shiftmon.config import load_config
     from shiftmon.monitor.history import read_history
-    from shiftmon.outputs.report import history_page
+    from shiftmon.outputs.history_page import history_page
 
     settings = load_config(config)
     page = history_page(read_history(settings, settings.monitor(monitor).name))

@@ -12,11 +12,11 @@ import pandas as pd
 from shiftmon.columns.sampling import Side
 from shiftmon.columns.stats import OTHER, ColumnStats
 from shiftmon.columns.values import Levels
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.levels import level_key, natural, usual_spellings
 from shiftmon.schema.limits import FEWEST_TO_NAME
 from shiftmon.schema.names import fold
 from shiftmon.shift.findings import Condition
-from shiftmon.shift.sample import Array
 
 MOST_CODES = 254
 FEWEST_FOR_A_CODE = 5

@@ -17,13 +17,14 @@ from shiftmon.columns.screening import constants
 from shiftmon.columns.stats import ColumnStats
 from shiftmon.columns.table import Table
 from shiftmon.errors import DataError
-from shiftmon.result import Note
+from shiftmon.figures import Note
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.labels import LabelKind
 from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.schema.names import listing
 from shiftmon.schema.options import Options
 from shiftmon.shift.findings import Condition
-from shiftmon.shift.sample import Array, Sample
+from shiftmon.shift.sample import Sample
 
 Getter = Callable[[str], pd.Series]
 
@@ -41,7 +42,7 @@ class Encoded:
     """Score columns × rows, in the sample's order."""
     rows: int
     """All rows, where the frame is a sample of them."""
-    tallies: dict[str, ColumnStats] = field(default_factory=dict)
+    stats: dict[str, ColumnStats] = field(default_factory=dict)
     """Of a window's label, score and features."""
     notes: tuple[Note, ...] = ()
 
@@ -70,10 +71,6 @@ class Encoder:
     def levels(self) -> Array:
         """For each row of `Sample.x`, its number of codes, or 0 for a number."""
         return levels_of(self.columns)
-
-    @property
-    def classes(self) -> int | None:
-        return None if self.label is None else self.label.classes
 
     @property
     def label_kind(self) -> LabelKind | None:
@@ -131,9 +128,9 @@ class Encoder:
                 table[found[name]] if present else np.full(table.rows, np.nan), name=name, copy=False
             )
 
-        x, tallies, ignored = self._read_features(column_of, table.rows, side)
-        y, scores, outcome_tallies = _read_outcomes(self.label, self.score, column_of, side)
-        tallies |= outcome_tallies
+        x, stats, ignored = self._read_features(column_of, table.rows, side)
+        y, scores, outcome_stats = _read_outcomes(self.label, self.score, column_of, side)
+        stats |= outcome_stats
         time, _, time_notes = (
             read_seconds(column_of(options.time), options, self.time_format) if options.time else _NO_TIME
         )
@@ -141,8 +138,8 @@ class Encoder:
         extra = [] if options.features else sorted(set(table.names) - {*found.values(), *self.unused})
         notes = [*quality.extra_notes(extra, self.unused), *time_notes]
         if side.rows and self.rows >= FEWEST_ROWS:
-            notes += self._quality_notes(tallies, ignored, side.rows)
-        return Encoded(*_in_order(x, y, time, group, scores, side), side.rows, tallies, tuple(notes))
+            notes += self._quality_notes(stats, ignored, side.rows)
+        return Encoded(*_in_order(x, y, time, group, scores, side), side.rows, stats, tuple(notes))
 
     def _find_columns(self, table: Table) -> dict[str, str]:
         found = table.match([*self.features, *self.options.role_columns], list(self.unused))
@@ -158,25 +155,25 @@ class Encoder:
         self, column_of: Getter, rows: int, side: Side
     ) -> tuple[Array, dict[str, ColumnStats], list[str]]:
         """Also the constant columns that are ignored, because their change would leave nothing to compare."""
-        tallies, ignored = {}, []
+        stats, ignored = {}, []
         x, start = np.empty((len(self.levels), rows), np.float32), 0
         for column in self.columns:
             own, start = x[start : start + column.width], start + column.width
-            own[:], tallies[column.name] = column.read(column_of(column.name), side)
+            own[:], stats[column.name] = column.read(column_of(column.name), side)
             if column.name in self.constants and _share_at(own, self.constants[column.name]) < LEAST_KEPT:
                 own[:] = np.float32(self.constants[column.name])
                 ignored.append(column.name)
-        return x, tallies, ignored
+        return x, stats, ignored
 
-    def _quality_notes(self, tallies: dict[str, ColumnStats], ignored: list[str], rows: int) -> list[Note]:
+    def _quality_notes(self, stats: dict[str, ColumnStats], ignored: list[str], rows: int) -> list[Note]:
         notes = [quality.constant_changed(name) for name in ignored]
         # A score may be a feature too.
         columns = {c.name: c for c in (*self.columns, *(self.score.columns if self.score else ()))}
         for name, column in columns.items():
             if name not in ignored:
-                notes += quality.column_notes(column, tallies[name], self.rows, rows)
+                notes += quality.column_notes(column, stats[name], self.rows, rows)
         if self.label is not None:
-            notes += quality.label_notes(self.label, tallies[self.label.name], rows)
+            notes += quality.label_notes(self.label, stats[self.label.name], rows)
         return notes
 
 
@@ -196,13 +193,13 @@ def _fit_outcomes(
 def _read_outcomes(
     label: Label | None, score: Score | None, column_of: Getter, side: Side
 ) -> tuple[Array | None, Array | None, dict[str, ColumnStats]]:
-    y, scores, tallies = None, None, {}
+    y, scores, stats = None, None, {}
     if label is not None:
-        y, tallies[label.name] = label.read(column_of(label.name), side)
+        y, stats[label.name] = label.read(column_of(label.name), side)
     if score is not None:
         scores, of_scores = score.read(column_of, label, side)
-        tallies |= of_scores
-    return y, scores, tallies
+        stats |= of_scores
+    return y, scores, stats
 
 
 def _constant_features(columns: list[Column], values: dict[int, float]) -> dict[str, float | None]:

@@ -28,11 +28,11 @@ from shiftmon.columns.values import (
 )
 from shiftmon.columns.vector import VectorColumn
 from shiftmon.errors import DataError
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.names import listing
 from shiftmon.schema.numbers import are_codes, mostly_numbers
 from shiftmon.schema.options import Options
 from shiftmon.schema.records import check_width
-from shiftmon.shift.sample import Array
 
 Column = NumberColumn | CategoryColumn | VectorColumn
 Fitted = tuple[Column, Array] | str
@@ -44,7 +44,7 @@ _LIST_OF_NUMBERS = re.compile(r"\[\s*(-?\d|nan|null|None)[-+\w.,\s]*\]?")
 """As CSV, NumPy and pgvector write one."""
 
 
-class Candidate(NamedTuple):
+class CandidateColumn(NamedTuple):
     name: str
     values: pd.Series
     side: Side
@@ -63,9 +63,11 @@ def fit_features(
     for name in names:
         values = table[name]
         if name in options.categorical:
-            fitted: Fitted = _fit_levels(Candidate(name, values, side, True), Levels(values))
+            fitted: Fitted = _fit_levels(CandidateColumn(name, values, side, True), Levels(values))
         else:
-            fitted = _FITTERS[content_of(values)](Candidate(name, values, side, name in options.features))
+            fitted = _FITTERS[content_of(values)](
+                CandidateColumn(name, values, side, name in options.features)
+            )
         if isinstance(fitted, str):
             left_out[name] = fitted
             continue
@@ -98,17 +100,17 @@ def owners_of(columns: Sequence[Column]) -> Array:
     return np.repeat(np.arange(len(columns)), [column.width for column in columns])
 
 
-def _fit_typed_numbers(candidate: Candidate) -> Fitted:
+def _fit_typed_numbers(candidate: CandidateColumn) -> Fitted:
     if isinstance(candidate.values.dtype, pd.CategoricalDtype):
         return _fit_text(candidate)
     return _fit_numbers(candidate, numbers_of(candidate.values, candidate.side.spelling), "numbers")
 
 
-def _fit_dates(candidate: Candidate) -> Fitted:
+def _fit_dates(candidate: CandidateColumn) -> Fitted:
     return _fit_numbers(candidate, days(candidate.values), "dates") if candidate.wanted else "date"
 
 
-def _fit_lists(candidate: Candidate) -> Fitted:
+def _fit_lists(candidate: CandidateColumn) -> Fitted:
     if (matrix := vectors_of(candidate.values)) is not None:
         return VectorColumn.fit(candidate.name, matrix, candidate.side)
     if candidate.wanted:
@@ -119,7 +121,7 @@ def _fit_lists(candidate: Candidate) -> Fitted:
     return "nested"
 
 
-def _fit_text(candidate: Candidate) -> Fitted:
+def _fit_text(candidate: CandidateColumn) -> Fitted:
     levels = Levels(candidate.values, is_code=False)
     reason = screen_levels(levels)
     if reason == "date":
@@ -131,7 +133,7 @@ def _fit_text(candidate: Candidate) -> Fitted:
     return reason if reason and not candidate.wanted else _fit_levels(candidate, levels)
 
 
-_FITTERS: dict[Content, Callable[[Candidate], Fitted]] = {
+_FITTERS: dict[Content, Callable[[CandidateColumn], Fitted]] = {
     "numbers": _fit_typed_numbers,
     "dates": _fit_dates,
     "nested": _fit_lists,
@@ -139,19 +141,19 @@ _FITTERS: dict[Content, Callable[[Candidate], Fitted]] = {
 }
 
 
-def _fit_levels(candidate: Candidate, levels: Levels) -> Fitted:
+def _fit_levels(candidate: CandidateColumn, levels: Levels) -> Fitted:
     if any(levels.keys):
         return CategoryColumn.fit(candidate.name, levels, candidate.side)
     return _fit_numbers(candidate, ColumnNumbers(np.full(len(levels.codes), np.nan)), "nothing")
 
 
-def _fit_numbers(candidate: Candidate, numbers: ColumnNumbers, source: Source) -> Fitted:
+def _fit_numbers(candidate: CandidateColumn, numbers: ColumnNumbers, source: Source) -> Fitted:
     column, ordered = NumberColumn.fit(candidate.name, numbers, source, candidate.side)
     reason = None if candidate.wanted else screen_numbers(candidate.name, numbers.values, ordered)
     return reason or (column, column.clipped(ordered))
 
 
-def _numbers_in_text(candidate: Candidate, levels: Levels) -> ColumnNumbers | None:
+def _numbers_in_text(candidate: CandidateColumn, levels: Levels) -> ColumnNumbers | None:
     """Text that spells amounts or booleans. A few plain whole numbers, or a pandas category, are codes."""
     some = examples(levels)
     if {text.casefold() for text in some} != {"true", "false"}:

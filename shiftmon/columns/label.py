@@ -12,13 +12,13 @@ from shiftmon.columns.sampling import Side
 from shiftmon.columns.stats import OTHER, ColumnStats
 from shiftmon.columns.values import Levels, content_of, numbers_of
 from shiftmon.errors import ConfigError, DataError
-from shiftmon.result import Target
+from shiftmon.figures import Target
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.labels import NO_AND_YES, TRUTH, missing_labels
 from shiftmon.schema.levels import level_key, natural, usual_spellings
 from shiftmon.schema.limits import MAX_CLASSES
 from shiftmon.schema.names import distinctive_words, fold, listing, words
 from shiftmon.schema.options import Options, Task
-from shiftmon.shift.sample import Array
 
 NEW_CLASS = "(new)"
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.limits import FEWEST_TO_SUMMARISE
-from shiftmon.shift.sample import Array
 
 MOST_PARTS = 4
 _GLANCE = 150

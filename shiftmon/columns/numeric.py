@@ -10,11 +10,11 @@ import pandas as pd
 from shiftmon.columns.sampling import Side
 from shiftmon.columns.stats import OTHER, ColumnStats, JsonArray, JsonArray32, SortedValues, runs
 from shiftmon.columns.values import ColumnNumbers, Levels, content_of, numbers_of, since_1970
-from shiftmon.formatting import number, rounded
+from shiftmon.formatting import rounded, spelt_number
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.limits import FEWEST_TO_NAME
 from shiftmon.schema.times import parse_times
 from shiftmon.shift.findings import Condition
-from shiftmon.shift.sample import Array
 
 Source = Literal["numbers", "text", "dates", "nothing"]
 """What the baseline held."""
@@ -158,7 +158,7 @@ class NumberColumn:
     def _spell(self, value: float) -> str:
         if self.source == "dates":
             return str(np.datetime64(int(value + self.offset), "D"))
-        return number(value, self.offset)
+        return spelt_number(value, self.offset)
 
     def _numbers(self, values: pd.Series, side: Side) -> ColumnNumbers:
         if self.source == "dates":
@@ -257,7 +257,7 @@ def _edges(ordered: SortedValues, offset: float) -> Array:
 
 
 def _bins(edges: Array, by_value: bool, offset: float) -> tuple[str, ...]:
-    texts = [number(edge, offset) for edge in edges.tolist()]
+    texts = [spelt_number(edge, offset) for edge in edges.tolist()]
     if by_value:
         return (*texts, OTHER)
     return (f"≤ {texts[0]}", *(f"{low} to {high}" for low, high in pairwise(texts)), f"> {texts[-1]}")

@@ -10,8 +10,8 @@ from shiftmon.columns.numeric import NumberColumn
 from shiftmon.columns.screening import REASONS
 from shiftmon.columns.stats import ColumnStats
 from shiftmon.columns.vector import VectorColumn
-from shiftmon.formatting import percent
-from shiftmon.result import Note
+from shiftmon.figures import Note
+from shiftmon.formatting import in_percent
 from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.schema.names import fold, listing
 
@@ -45,7 +45,7 @@ def baseline_notes(
             yield Note("all_levels_pooled", name, message, fault=True)
         elif isinstance(column, CategoryColumn) and (pooled := column.baseline.cells[-2]) >= 0.05:
             message = (
-                f"{len(column.rare):,} rare levels of {name!r} ({percent(pooled)} of rows) count as one."
+                f"{len(column.rare):,} rare levels of {name!r} ({in_percent(pooled)} of rows) count as one."
             )
             yield Note("rare_levels", name, message)
         if column.baseline.extreme:
@@ -80,9 +80,8 @@ def column_notes(column: Column, window: ColumnStats, baseline_rows: int, rows: 
     before, after = baseline.missing, window.missing
     low, high = sorted((before, after))
     if high - low >= min(0.1, max(MATTERS, low)) and (rose(before, after) or rose(1 - before, 1 - after)):
-        message = (
-            f"{name!r} is missing on {percent(after)} of rows, against {percent(before)} in the baseline."
-        )
+        now, usual = in_percent(after), in_percent(before)
+        message = f"{name!r} is missing on {now} of rows, against {usual} in the baseline."
         fault = after - before >= min(max(0.05, before), 0.25) or after == 1
         yield Note("missing_values", name, message, fault)
     if window.retyped:
@@ -98,16 +97,15 @@ def column_notes(column: Column, window: ColumnStats, baseline_rows: int, rows: 
             window.unseen >= chance + MATTERS and rose(chance, window.unseen)
         )
         named = f": {listing(level[:60] for level in window.new_levels)}" if window.new_levels else ""
-        message = (
-            f"{percent(window.unseen)} of rows have a level of {name!r} that the baseline never had{named}."
-        )
+        share = in_percent(window.unseen)
+        message = f"{share} of rows have a level of {name!r} that the baseline never had{named}."
         yield Note("unseen_levels", name, message, fault=bool(fault))
 
 
 def label_notes(label: Label, window: ColumnStats, rows: int) -> Iterator[Note]:
     name = label.name
     if window.unseen:
-        message = f"{percent(window.unseen)} of rows have a class of {name!r} that the baseline never had."
+        message = f"{in_percent(window.unseen)} of rows have a class of {name!r} that the baseline never had."
         yield Note("new_class", name, message, fault=window.unseen >= MATTERS)
     if window.extreme:
         yield _extreme(name, window, "window", rows, fault=window.extreme >= MATTERS / 10)
@@ -125,14 +123,14 @@ def _number_notes(
         # A constant has no range to be far from.
         far = window.far >= MATTERS and beyond_chance and not column.constant
         remark = ", far enough to suggest another unit or a code for missing values" if far else ""
-        message = f"{percent(outside)} of rows have {name!r} outside the baseline's range{remark}."
+        message = f"{in_percent(outside)} of rows have {name!r} outside the baseline's range{remark}."
         yield Note("out_of_range", name, message, fault=far)
     if window.stuck:
         yield Note("stuck", name, f"{name!r} has one value on every row, unlike in the baseline.", fault=True)
     if window.fresh >= 0.3:
         message = (
             f"{name!r} dates a row: the baseline repeats a fixed set of values, and "
-            f"{percent(window.fresh)} of the window's rows lie between them. That can inflate covariate "
+            f"{in_percent(window.fresh)} of the window's rows lie between them. That can inflate covariate "
             "shift and shrink the ESS."
         )
         yield Note("dates_rows", name, message)

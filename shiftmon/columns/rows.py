@@ -5,11 +5,11 @@ import pandas as pd
 
 from shiftmon.columns.values import Levels, content_of, since_1970
 from shiftmon.errors import DataError
-from shiftmon.formatting import percent
-from shiftmon.result import Note
+from shiftmon.figures import Note
+from shiftmon.formatting import in_percent
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.options import Spelling
 from shiftmon.schema.times import find_time_format, parse_times
-from shiftmon.shift.sample import Array
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -46,7 +46,7 @@ def read_seconds(
         return None, None, []
     if missing.any():
         seconds = np.where(missing, np.nanmin(seconds), seconds)
-        message = f"{name!r} is missing on {percent(missing.mean())} of rows; they count as the earliest."
+        message = f"{name!r} is missing on {in_percent(missing.mean())} of rows; they count as the earliest."
         notes.append(Note("missing_times", name, message))
     return np.floor(seconds).astype(np.int64), form, notes
 

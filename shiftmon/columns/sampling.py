@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shiftmon.errors import DataError
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.options import Spelling
-from shiftmon.shift.sample import Array
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -15,16 +14,15 @@ from shiftmon.columns.stats import ColumnStats
 from shiftmon.columns.values import Levels, content_of, numbers_of, vectors_of
 from shiftmon.columns.vector import read_vectors
 from shiftmon.errors import ConfigError, DataError
-from shiftmon.result import Note
+from shiftmon.figures import Note
+from shiftmon.performance.values import ScoreForm
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.names import distinctive_words, listing
-from shiftmon.shift.sample import Array
-
-Form = Literal["probability", "ranking", "class", "number"]
 
 
 @dataclass(frozen=True)
 class Score:
-    form: Form
+    form: ScoreForm
     columns: tuple[NumberColumn | CategoryColumn, ...]
     """In the order of the classes, where there is one for each."""
     listed_in: str | None = None
@@ -49,7 +47,7 @@ class Score:
         if isinstance(label, ClassLabel) and y is not None:
             matrix = np.array([each.values for each in numbers.values()], float)
             names, notes = _in_class_order(names, matrix, label, y)
-        form: Form = (
+        form: ScoreForm = (
             "probability" if all(are_probabilities(n.values) for n in numbers.values()) else "ranking"
         )
         if len(named) == 1 and not isinstance(label, ClassLabel):

@@ -11,9 +11,9 @@ import numpy as np
 
 from shiftmon.columns.stats import SortedValues, runs
 from shiftmon.columns.values import Levels
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.levels import level_key
 from shiftmon.schema.names import ID_WORDS, TIME_WORDS, words
-from shiftmon.shift.sample import Array
 
 REASONS = {
     "counter": "counts or identifies rows",

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator
 
-from shiftmon.shift.sample import Array
+from shiftmon.schema.arrays import Array
 
 # Small arrays that are saved as JSON lists.
 JsonArray = Annotated[

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shiftmon.errors import DataError
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.levels import level_key
 from shiftmon.schema.limits import MAX_LEVELS
 from shiftmon.schema.numbers import read_numbers
 from shiftmon.schema.options import Spelling
 from shiftmon.schema.records import python_column
-from shiftmon.shift.sample import Array
 
 Content = Literal["numbers", "dates", "text", "nested"]
 

@@ -12,10 +12,10 @@ from shiftmon.columns.sampling import Side
 from shiftmon.columns.stats import ColumnStats, JsonArray
 from shiftmon.columns.values import ColumnNumbers, vectors_of
 from shiftmon.errors import DataError
-from shiftmon.formatting import number
+from shiftmon.formatting import spelt_number
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.limits import MAX_VECTOR_WIDTH
 from shiftmon.shift.findings import Condition
-from shiftmon.shift.sample import Array
 
 _REACH = 4.0
 """In spans of the baseline's middle 99%. Values stop there, about where a single number's do."""
@@ -70,7 +70,7 @@ class VectorColumn:
         return self._encode(matrix), self.mean.encode(_row_means(matrix), side)[1]
 
     def describe(self, condition: Condition, part: int = 0) -> str:
-        cut = number(float(f"{condition.value + self.centres[part]:.4g}"))
+        cut = spelt_number(float(f"{condition.value + self.centres[part]:.4g}"))
         return f"{self.name}[{part}] {'≤' if condition.relation == '<=' else '>'} {cut}"
 
     def _encode(self, matrix: Array) -> Array:

@@ -9,9 +9,9 @@ from scipy.special import chdtrc, kolmogorov, rel_entr
 from shiftmon.columns.features import Column
 from shiftmon.columns.label import Label
 from shiftmon.columns.stats import OTHER, ColumnStats
-from shiftmon.result import ColumnShift
+from shiftmon.figures import ColumnShift
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.limits import FEWEST_TO_SUMMARISE
-from shiftmon.shift.sample import Array
 
 Role = Literal["feature", "score", "label"]
 
@@ -21,16 +21,16 @@ MOST_BINS = 12
 _EMPTY_BIN = 1e-4
 
 
-class Pair(NamedTuple):
+class ColumnSummary(NamedTuple):
     column: Column | Label
     role: Role
     window: ColumnStats
 
 
 def column_shifts(
-    pairs: Sequence[Pair], rows: tuple[float, float], design_effects: Array, alpha: float
+    summaries: Sequence[ColumnSummary], rows: tuple[float, float], design_effects: Array, alpha: float
 ) -> tuple[ColumnShift, ...]:
-    """Largest PSI first. `rows` are the baseline's and the window's, and `design_effects` is sides × pairs.
+    """Largest PSI first. `rows` are each side's, and `design_effects` is sides × summaries.
 
     Over the bins and the missing values, with shares q in the baseline and p in the window:
     PSI = Σ (p − q) log(p / q), and the Jensen-Shannon distance is √(½ KL(p ‖ m) + ½ KL(q ‖ m)), in bits, with
@@ -38,8 +38,8 @@ def column_shifts(
     """
     from scipy.stats import false_discovery_control  # here, as scipy.stats is slow to import
 
-    q, q_rows = _shares([pair.column.baseline for pair in pairs], pairs, rows[0])
-    p, p_rows = _shares([pair.window for pair in pairs], pairs, rows[1])
+    q, q_rows = _shares([summary.column.baseline for summary in summaries], summaries, rows[0])
+    p, p_rows = _shares([summary.window for summary in summaries], summaries, rows[1])
     floored_p, floored_q, middle = np.maximum(p, _EMPTY_BIN), np.maximum(q, _EMPTY_BIN), (p + q) / 2
     psi = ((floored_p - floored_q) * np.log(floored_p / floored_q)).sum(axis=1)
     divergence = (rel_entr(p, middle) + rel_entr(q, middle)).sum(axis=1) / (2 * np.log(2))
@@ -47,24 +47,24 @@ def column_shifts(
     measured = np.minimum(q_rows, p_rows) >= FEWEST_TO_SUMMARISE
     least = 10 / np.maximum(np.minimum(q_rows, p_rows), 1)[:, None]
     q_rows, p_rows = np.maximum(np.array([q_rows, p_rows]) / design_effects, 1.0)
-    ks = np.array([pair.window.ks or 0.0 for pair in pairs])
-    q_values = np.ones(len(pairs))
+    ks = np.array([summary.window.ks or 0.0 for summary in summaries])
+    q_values = np.ones(len(summaries))
     q_values[measured] = false_discovery_control(_p_values(q, p, q_rows, p_rows, ks, least)[measured])
     shifts = [
-        _column_shift(pair, *(figures if known else (None, None, None)), alpha)  # type: ignore[call-arg]
-        for pair, known, *figures in zip(
-            pairs, measured, psi.tolist(), distance.tolist(), q_values.tolist(), strict=True
+        _column_shift(summary, *(figures if known else (None, None, None)), alpha)  # type: ignore[call-arg]
+        for summary, known, *figures in zip(
+            summaries, measured, psi.tolist(), distance.tolist(), q_values.tolist(), strict=True
         )
     ]
     return tuple(sorted(shifts, key=lambda shift: -(shift.psi or 0)))
 
 
-def _shares(tallies: list[ColumnStats], pairs: Sequence[Pair], rows: float) -> tuple[Array, Array]:
+def _shares(side: list[ColumnStats], summaries: Sequence[ColumnSummary], rows: float) -> tuple[Array, Array]:
     """Columns × cells, with the missing values first, and the rows behind each column."""
-    shares = np.zeros((len(tallies), 1 + max(len(stats.cells) for stats in tallies)))
-    for out, stats, pair in zip(shares, tallies, pairs, strict=True):
+    shares = np.zeros((len(side), 1 + max(len(stats.cells) for stats in side)))
+    for out, stats, summary in zip(shares, side, summaries, strict=True):
         # Labels that have yet to arrive are no shift.
-        out[0] = 0 if pair.role == "label" else stats.missing
+        out[0] = 0 if summary.role == "label" else stats.missing
         out[1 : 1 + len(stats.cells)] = stats.cells
     totals = shares.sum(axis=1)
     return shares / np.maximum(totals, 1e-300)[:, None], rows * totals
@@ -88,9 +88,9 @@ def _p_values(q: Array, p: Array, q_rows: Array, p_rows: Array, ks: Array, least
 
 
 def _column_shift(
-    pair: Pair, psi: float | None, distance: float | None, q_value: float | None, alpha: float
+    summary: ColumnSummary, psi: float | None, distance: float | None, q_value: float | None, alpha: float
 ) -> ColumnShift:
-    column, role, window = pair
+    column, role, window = summary
     bins, before, after = _shown(column.bins, column.baseline.cells.tolist(), window.cells.tolist())
     least = 0.0 if role == "label" and column.kind == "categorical" else LEAST_PSI
     return ColumnShift(

@@ -19,7 +19,7 @@ from shiftmon.monitor.history import read_history
 from shiftmon.monitor.logs import logging_as
 from shiftmon.monitor.service import run_once
 from shiftmon.outputs import terminal
-from shiftmon.outputs.report import history_page
+from shiftmon.outputs.history_page import history_page
 from shiftmon.outputs.tracking.store import CLASSIC_VIEW, MlflowStore, MonitorInfo
 from shiftmon.outputs.tracking.ui import serving_ui
 

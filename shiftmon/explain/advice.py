@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from shiftmon.estimates import Estimate
 from shiftmon.explain.notes import main_drivers, poor_overlap
-from shiftmon.formatting import percent
-from shiftmon.result import ALL_ROWS, BLIND_SPOTS, Advice, Note, Verdict
+from shiftmon.figures import ALL_ROWS, BLIND_SPOTS, Advice, Estimate, Note, Verdict
+from shiftmon.formatting import in_percent
 from shiftmon.schema.names import listing
 
 if TYPE_CHECKING:
@@ -94,7 +93,7 @@ def _on_population(found: "Measurement") -> Iterator[Advice]:
         yield Advice(
             "reweight",
             f"Reweight the baseline's rows towards the window when you next train{where}. `shiftmon weights` "
-            f"gives the weights, and about {percent(ess)} of the baseline stays effective (ESS).",
+            f"gives the weights, and about {in_percent(ess)} of the baseline stays effective (ESS).",
         )
 
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from shiftmon.columns.encoder import Encoder
-from shiftmon.result import ALL_ROWS, Driver, Drivers, LabelRate, Region
+from shiftmon.figures import ALL_ROWS, Driver, Drivers, LabelRate, Region
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.limits import FEWEST_TO_SUMMARISE
 from shiftmon.shift import Comparison, Decomposition, Sample
 from shiftmon.shift.findings import Box
-from shiftmon.shift.sample import Array
 
 
 def drivers(found: Decomposition, encoder: Encoder) -> Drivers:

@@ -7,21 +7,24 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from shiftmon.estimates import ConceptDetail, Ess, Estimate, Status
 from shiftmon.explain.advice import advice, verdict
 from shiftmon.explain.notes import in_order, window_notes
-from shiftmon.result import (
+from shiftmon.figures import (
     ColumnShift,
+    ConceptDetail,
     Drivers,
+    Ess,
+    Estimate,
     LabelRate,
     Metric,
     Note,
-    Result,
     Rows,
+    Status,
     Target,
     TopFeatures,
     Verdict,
 )
+from shiftmon.result import Result
 from shiftmon.shift import Decomposition
 
 T = TypeVar("T")

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from shiftmon.formatting import percent
-from shiftmon.result import Note
+from shiftmon.figures import Note
+from shiftmon.formatting import in_percent
 from shiftmon.schema.names import listing
 
 if TYPE_CHECKING:
@@ -32,10 +32,12 @@ def window_notes(found: "Measurement") -> Iterator[Note]:
         yield Note("partial_labels", found.target.column, _partial_labels(found))
     if shift.copied_share >= 0.01:
         yield Note(
-            "copied_rows", None, f"{percent(shift.copied_share)} of rows repeat a row of the baseline."
+            "copied_rows",
+            None,
+            f"{in_percent(shift.copied_share)} of rows repeat a row of the baseline.",
         )
     if shift.repeated_share >= 0.05:
-        message = f"{percent(shift.repeated_share)} of rows repeat another row, and add no evidence."
+        message = f"{in_percent(shift.repeated_share)} of rows repeat another row, and add no evidence."
         yield Note("repeated_rows", None, message)
     yield from _overlap(found)
 
@@ -71,7 +73,7 @@ def main_drivers(found: "Measurement") -> list[str]:
 
 
 def _partial_labels(found: "Measurement") -> str:
-    coverage = f"{percent(found.rows.labelled / found.rows.window)} of rows have a label."
+    coverage = f"{in_percent(found.rows.labelled / found.rows.window)} of rows have a label."
     if found.concept.value is None:
         return coverage
     return (
@@ -88,6 +90,6 @@ def _overlap(found: "Measurement") -> Iterator[Note]:
     if found.concept_detail is None or found.concept.value is None:
         yield Note("no_overlap", column, f"The window lies outside the baseline{where}.")
     else:
-        share = percent(found.concept_detail.measured_share)
+        share = in_percent(found.concept_detail.measured_share)
         message = f"Concept shift covers {share} of labelled rows. The rest lie outside the baseline{where}."
         yield Note("poor_overlap", column, message)

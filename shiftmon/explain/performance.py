@@ -8,6 +8,7 @@ import numpy as np
 
 from shiftmon.columns.encoder import Encoded, Encoder
 from shiftmon.columns.score import are_probabilities
+from shiftmon.figures import Metric, Note
 from shiftmon.performance import (
     MetricEvaluator,
     MetricSets,
@@ -16,10 +17,9 @@ from shiftmon.performance import (
     PerformanceFit,
     ScoredRows,
 )
-from shiftmon.result import Metric, Note
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.limits import FEWEST_TO_SUMMARISE
 from shiftmon.shift import BaselineFit, Comparison, Decomposition
-from shiftmon.shift.sample import Array
 
 LARGEST_WEIGHT = 20.0
 LOSSES = {"log_loss": 0.15, "brier": 0.15, "mae": 0.1, "rmse": 0.1}

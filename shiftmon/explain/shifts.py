@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from shiftmon.columns.encoder import Encoded, Encoder
-from shiftmon.columns.view import Pair, column_shifts
-from shiftmon.result import ColumnShift, TopFeatures
+from shiftmon.columns.view import ColumnSummary, column_shifts
+from shiftmon.figures import ColumnShift, TopFeatures
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.options import Options
 from shiftmon.shift import (
     BaselineFit,
@@ -19,7 +20,6 @@ from shiftmon.shift import (
     fit_baseline,
 )
 from shiftmon.shift.density_ratio import ess_fraction
-from shiftmon.shift.sample import Array
 
 
 def shifts(comparison: Comparison, options: Options) -> Decomposition:
@@ -70,20 +70,20 @@ def on_columns(encoder: Encoder, comparison: Comparison, window: Encoded) -> tup
     """A feature that is many numbers wide has the largest of their design effects."""
     if not all(map(len, comparison.samples)):
         return ()
-    tallies, by_column = window.tallies, comparison.column_design_effects()
-    pairs = [Pair(column, "feature", tallies[column.name]) for column in encoder.columns]
+    stats, by_column = window.stats, comparison.column_design_effects()
+    summaries = [ColumnSummary(column, "feature", stats[column.name]) for column in encoder.columns]
     by_feature = np.ones((len(encoder.columns), 2))
     np.maximum.at(by_feature, encoder.owners, by_column.T[:-1])
     effects = list(by_feature)
     for column in encoder.score.columns if encoder.score else ():
-        pairs.append(Pair(column, "score", tallies[column.name]))
+        summaries.append(ColumnSummary(column, "score", stats[column.name]))
         # A score follows the features, so it may move in blocks as much as any of them.
         effects.append(by_column.max(axis=1))
     if encoder.label is not None and window.sample.labelled.any():
-        pairs.append(Pair(encoder.label, "label", tallies[encoder.label.name]))
+        summaries.append(ColumnSummary(encoder.label, "label", stats[encoder.label.name]))
         effects.append(by_column[:, -1])
     rows = (_effective_rows(comparison.baseline.sample), _effective_rows(window.sample))
-    return column_shifts(pairs, rows, np.array(effects).T, encoder.options.alpha)
+    return column_shifts(summaries, rows, np.array(effects).T, encoder.options.alpha)
 
 
 def _effective_rows(sample: Sample) -> float:

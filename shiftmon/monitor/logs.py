@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from shiftmon.config.service import ServiceSettings
-from shiftmon.outputs.formats import printable
+from shiftmon.formatting import printable
 from shiftmon.redaction import redact
 
 
@@ -29,7 +29,7 @@ class _Formatter(logging.Formatter):
         return f"{time[:19]}Z {level:<7} {text}"
 
 
-class _Handler(logging.StreamHandler):
+class _LogHandler(logging.StreamHandler):
     """Tells our handler from those of a program that embeds shiftmon."""
 
 
@@ -38,7 +38,7 @@ def logging_as(settings: ServiceSettings) -> Iterator[None]:
     """Take over the process's log for the block. Other libraries are heard only when they fail."""
     root, ours = logging.getLogger(), logging.getLogger("shiftmon")
     handlers, root_level, our_level = root.handlers, root.level, ours.level
-    root.handlers = [_Handler(sys.stderr)]
+    root.handlers = [_LogHandler(sys.stderr)]
     root.setLevel(logging.ERROR)
     logging.captureWarnings(True)
     log_as(settings)
@@ -55,6 +55,6 @@ def log_as(settings: ServiceSettings) -> None:
     """Change the format and level, where the log is ours."""
     as_json = settings.log_format == "json" if settings.log_format else not sys.stderr.isatty()
     for handler in logging.getLogger().handlers:
-        if isinstance(handler, _Handler):
+        if isinstance(handler, _LogHandler):
             handler.setFormatter(_Formatter(as_json))
             logging.getLogger("shiftmon").setLevel(settings.log_level.upper())

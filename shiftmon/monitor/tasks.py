@@ -11,14 +11,14 @@ import pandas as pd
 from shiftmon.baseline import Baseline, Labels
 from shiftmon.config import MonitorConfig
 from shiftmon.errors import DataError
-from shiftmon.estimates import Status
 from shiftmon.explain.measurement import Measurement
+from shiftmon.figures import Note, Status
+from shiftmon.figures import Rows as RowCounts
 from shiftmon.monitor.baselines import COVERAGE, BaselineArchive, without
 from shiftmon.monitor.windows import Calendar
 from shiftmon.records import Window
 from shiftmon.redaction import TaskError
-from shiftmon.result import Note, Result
-from shiftmon.result import Rows as RowCounts
+from shiftmon.result import Result
 from shiftmon.shift import Decomposition
 from shiftmon.sources.reader import Rows, WindowCounts, WindowReader
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from shiftmon import formatting
 from shiftmon.alerts import LOOKBACK, Health, review_health, review_windows
 from shiftmon.config import MonitorConfig
 from shiftmon.ledger import (
@@ -17,7 +18,6 @@ from shiftmon.ledger import (
     RecordedWindow,
     UploadQueue,
 )
-from shiftmon.outputs import formats
 from shiftmon.outputs.channels import Channel
 from shiftmon.records import Event, Incident, Window
 from shiftmon.result import Result
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def window_name(window: Window, monitor: MonitorConfig) -> str:
-    return formats.period(window.start.astimezone(monitor.zone), window.end.astimezone(monitor.zone))
+    return formatting.period(window.start.astimezone(monitor.zone), window.end.astimezone(monitor.zone))
 
 
 class CycleTransaction:
@@ -103,7 +103,7 @@ class CycleTransaction:
             closed = self._close_all(start)
             began = [incident.opened for incident in closed if incident.alert == "concept_spike"]
             self.repository.incidents.add_rebaseline(start, min([start, *began]))
-            message = f"Rebaselined from {formats.moment(start.astimezone(self._monitor.zone))}."
+            message = f"Rebaselined from {formatting.moment(start.astimezone(self._monitor.zone))}."
             self.repository.add_event(Event(self._monitor.name, self._now, "rebaseline", message))
         return closed
 

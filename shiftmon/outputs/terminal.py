@@ -6,10 +6,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from shiftmon.estimates import Estimate
-from shiftmon.outputs import formats, wording
+from shiftmon import formatting
+from shiftmon.figures import Estimate, Verdict
 from shiftmon.records import History, Incident, WindowRecord
-from shiftmon.result import Result, Verdict
+from shiftmon.report import wording
+from shiftmon.result import Result
 
 STYLES: dict[Verdict, str] = {
     "stable": "green",
@@ -45,12 +46,12 @@ def print_history(history: History, console: Console | None = None) -> None:
         console.print()
         console.print(_windows(newest.values(), "segment"))
     _section(console, "Incidents", [_incident(incident) for incident in history.incidents] or ["None."])
-    _section(console, "Events", (f"{formats.moment(e.time)}: {e.message}" for e in history.events))
+    _section(console, "Events", (f"{formatting.moment(e.time)}: {e.message}" for e in history.events))
 
 
 def plain(text: str, style: str = "") -> Text:
     """Text that neither Rich nor the terminal acts on: no markup, and control characters spelled out."""
-    return Text(formats.printable(text), style=style)
+    return Text(formatting.printable(text), style=style)
 
 
 def _table(*headers: str, numeric: range) -> Table:
@@ -66,12 +67,12 @@ def _shifts(result: Result) -> Table:
     if result.target:
         shifts |= {"concept": result.concept, "total": result.total, "label": result.label}
     for name, estimate in shifts.items():
-        figures = wording.size(estimate), wording.interval(estimate), formats.p_value(estimate.p_value)
+        figures = wording.size(estimate), wording.interval(estimate), formatting.p_value(estimate.p_value)
         reach = wording.reach(result) if name == "concept" else ""
         table.add_row(name, *map(plain, figures), _finding(estimate) + (f"; {reach}" if reach else ""))
     remark = wording.STATUS_REASONS[result.ess.status] or "of the baseline, once reweighted"
     if result.ess.relevant is not None:
-        remark = f"{formats.percent(result.ess.relevant)} on the predictive features"
+        remark = f"{formatting.percent(result.ess.relevant)} on the predictive features"
     table.add_row("ESS", wording.ess(result.ess), "", "", plain(remark, "dim"))
     return table
 
@@ -110,7 +111,7 @@ def _windows(records: Iterable[WindowRecord], named_by: str) -> Table:
     table = _table(named_by, "rows", "covariate", "concept", "ESS", "verdict", numeric=range(1, 5))
     table.columns[0].no_wrap = named_by == "window"
     for record in records:
-        result, period = record.result, formats.period(record.start, record.end)
+        result, period = record.result, formatting.period(record.start, record.end)
         table.add_row(
             plain(f"{record.segment}, {period}" if record.segment else period),
             f"{result.rows.window:,}",
@@ -125,4 +126,4 @@ def _windows(records: Iterable[WindowRecord], named_by: str) -> Table:
 def _incident(incident: Incident) -> str:
     where = f" in {incident.segment}" if incident.segment else ""
     name = f"{incident.alert} ({incident.severity}){where}"
-    return f"{name}, {wording.duration(incident)}. {wording.summary(incident)}"
+    return f"{name}, {incident.duration}. {incident.description}"

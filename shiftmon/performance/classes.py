@@ -11,10 +11,11 @@ import numpy as np
 
 from shiftmon.performance.metrics import ClassMetrics
 from shiftmon.performance.values import MetricEvaluator, ModelSpec, ScoredRows, ScoreForm
+from shiftmon.schema.arrays import Array
 from shiftmon.shift.learners import glm
 from shiftmon.shift.learners.families import Bernoulli, Multinomial, class_family
 from shiftmon.shift.learners.terms import Design
-from shiftmon.shift.sample import Array, thin
+from shiftmon.shift.sample import thin
 
 MOST_CELLS = 60_000
 """Rows × channels that the fit uses."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from shiftmon.performance.classes import ClassEstimator
 from shiftmon.performance.numbers import NumberEstimator
 from shiftmon.performance.values import ModelSpec, ScoredRows
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.options import Task
-from shiftmon.shift.sample import Array
 
 Estimator = ClassEstimator | NumberEstimator
 ESTIMATORS: dict[Task, type[Estimator]] = {

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftmon.performance.values import MetricTable, MetricValue, mean
-from shiftmon.shift.sample import Array
+from shiftmon.schema.arrays import Array
 
 CLASS_METRICS = ("accuracy", "roc_auc", "average_precision", "precision", "recall", "f1", "log_loss", "brier")
 _TINY = np.finfo(float).eps

@@ -10,10 +10,11 @@ from functools import partial
 import numpy as np
 
 from shiftmon.performance.values import MetricEvaluator, MetricTable, MetricValue, ModelSpec, ScoredRows, mean
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.shift.learners.families import Mean
 from shiftmon.shift.learners.trees import TreeData, Trees, TreeSettings, boost
-from shiftmon.shift.sample import Array, thin
+from shiftmon.shift.sample import thin
 
 FITTED_ROWS = 12_000
 ERROR_TREES = TreeSettings(features=12, leaves=12, learning_rate=0.2, rounds=32)

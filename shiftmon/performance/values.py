@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.labels import LabelKind
 from shiftmon.schema.limits import FEWEST_TO_SUMMARISE
-from shiftmon.shift.sample import Array
 
 ScoreForm = Literal["probability", "ranking", "class", "number"]
 

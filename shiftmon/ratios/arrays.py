@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from shiftmon.errors import ConfigError, DataError
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.names import listing
 
-Array = NDArray[Any]
 Choices = float | Sequence[float] | None
 """A setting: one value, the values to choose among, or None for the estimator's own grid."""
 

@@ -12,7 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from shiftmon.ratios.arrays import Array, Scaler, as_matrix, in_batches
+from shiftmon.ratios.arrays import Scaler, as_matrix, in_batches
+from shiftmon.schema.arrays import Array
 
 Seed = int | RandomState | None
 

@@ -8,9 +8,10 @@ from scipy.special import logit
 from sklearn.base import clone
 
 from shiftmon.errors import ConfigError
-from shiftmon.ratios.arrays import Array, count
+from shiftmon.ratios.arrays import count
 from shiftmon.ratios.base import RatioEstimator, Seed, from_log
 from shiftmon.ratios.odds import BoostedOdds, QuadraticOdds
+from shiftmon.schema.arrays import Array
 
 _NAMED = {"lightgbm": BoostedOdds, "logistic": QuadraticOdds}
 _SUREST = 1e-6

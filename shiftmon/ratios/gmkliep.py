@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import RandomState
 
-from shiftmon.ratios.arrays import Array
 from shiftmon.ratios.mixture import Chain, MixtureRatio
+from shiftmon.schema.arrays import Array
 
 
 class GMKLIEP(MixtureRatio):

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.random import RandomState
 
-from shiftmon.ratios.arrays import Array, Choices, count, in_batches
+from shiftmon.ratios.arrays import Choices, count, in_batches
 from shiftmon.ratios.base import RatioEstimator, Seed
 from shiftmon.ratios.kernels import bandwidths, decay, squared_distances
+from shiftmon.schema.arrays import Array
 
 _BANDWIDTHS = np.geomspace(2, 0.04, 12)
 _TUNING_ROWS = 1000

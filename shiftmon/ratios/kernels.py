@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from shiftmon.ratios.arrays import Array, Choices, batches, candidates, count
+from shiftmon.ratios.arrays import Choices, batches, candidates, count
+from shiftmon.schema.arrays import Array
 
 Features = Callable[[Array], Array]
 

@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.random import RandomState
 
-from shiftmon.ratios.arrays import Array, Choices, batches, count, in_batches
+from shiftmon.ratios.arrays import Choices, batches, count, in_batches
 from shiftmon.ratios.base import RatioEstimator, Seed
 from shiftmon.ratios.kernels import KernelBasis, bandwidths, first_moment, split_centres
 from shiftmon.ratios.quadratic import nonnegative_minimum
 from shiftmon.ratios.tuning import folds, likelihood_loss
+from shiftmon.schema.arrays import Array
 
 _TUNING_ROWS = 2000
 _TUNING_TOLERANCE = 1e-2

@@ -5,9 +5,10 @@ from numpy.random import RandomState
 from scipy.optimize import minimize
 
 from shiftmon.errors import ConfigError
-from shiftmon.ratios.arrays import Array, batches, candidates, count, in_batches
+from shiftmon.ratios.arrays import batches, candidates, count, in_batches
 from shiftmon.ratios.base import Seed, WeightEstimator
 from shiftmon.ratios.kernels import Nystroem, first_moment, mean_distance, pooled
+from shiftmon.schema.arrays import Array
 
 
 class KMM(WeightEstimator):

@@ -4,10 +4,11 @@ from functools import partial
 
 from numpy.random import RandomState
 
-from shiftmon.ratios.arrays import Array, Choices, count
+from shiftmon.ratios.arrays import Choices, count
 from shiftmon.ratios.base import Seed
 from shiftmon.ratios.kernels import Nystroem, pooled
 from shiftmon.ratios.ridge import RidgeRatio
+from shiftmon.schema.arrays import Array
 
 
 class KuLSIF(RidgeRatio):

@@ -7,10 +7,11 @@ from numpy.random import RandomState
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from shiftmon.ratios.arrays import Array, Choices, candidates, count, in_batches
+from shiftmon.ratios.arrays import Choices, candidates, count, in_batches
 from shiftmon.ratios.base import RatioEstimator, Seed, from_log
 from shiftmon.ratios.kernels import Nystroem, bandwidths, split_centres
 from shiftmon.ratios.tuning import TUNING_FOLDS, TUNING_ROWS, best_pair, folds, log_mean_exp
+from shiftmon.schema.arrays import Array
 
 _BANDWIDTHS = np.array([1.5, 0.7, 0.3])
 _PENALTIES = np.geomspace(1, 1e-4, 5)

@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.random import RandomState
 
-from shiftmon.ratios.arrays import Array, Choices, candidates, count
+from shiftmon.ratios.arrays import Choices, candidates, count
 from shiftmon.ratios.base import RatioEstimator, Seed
 from shiftmon.ratios.kernels import KernelBasis, bandwidths, first_moment, second_moment, split_centres
 from shiftmon.ratios.quadratic import nonnegative_minimum
 from shiftmon.ratios.tuning import best_pair, held_out_squared_loss
+from shiftmon.schema.arrays import Array
 
 _PENALTIES = np.geomspace(1e-1, 1e-5, 5)
 

@@ -9,9 +9,10 @@ from numpy.random import RandomState
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from shiftmon.ratios.arrays import Array, Choices, candidates, count
+from shiftmon.ratios.arrays import Choices, candidates, count
 from shiftmon.ratios.base import RatioEstimator, Seed, from_log
 from shiftmon.ratios.tuning import folds, likelihood_loss, log_mean_exp
+from shiftmon.schema.arrays import Array
 
 _COMPONENTS = (1, 2, 4, 8)
 _PENALTIES = np.geomspace(1, 1e-4, 5)

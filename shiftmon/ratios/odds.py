@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import PolynomialFeatures
 
 from shiftmon.errors import DataError
-from shiftmon.ratios.arrays import Array
+from shiftmon.schema.arrays import Array
 
 _MOST_CELLS = 25_000_000
 """Rows × quadratic terms that the L1 solver is given; it needs about 50 bytes for each."""

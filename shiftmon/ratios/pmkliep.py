@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.random import RandomState
 
-from shiftmon.ratios.arrays import Array, Choices, count
+from shiftmon.ratios.arrays import Choices, count
 from shiftmon.ratios.base import Seed, from_log
 from shiftmon.ratios.mixture import Chain, MixtureRatio
+from shiftmon.schema.arrays import Array
 
 _SMALLEST_VARIANCE = 1e-4
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 
-from shiftmon.ratios.arrays import Array
+from shiftmon.schema.arrays import Array
 
 
 def nonnegative_minimum(curvature: Array, slope: Array, max_iter: int) -> Array | None:

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from shiftmon.ratios.arrays import Array, Choices, candidates
+from shiftmon.ratios.arrays import Choices, candidates
 from shiftmon.ratios.base import RatioEstimator
 from shiftmon.ratios.kernels import Features, bandwidths, first_moment, second_moment
 from shiftmon.ratios.tuning import TUNING_ROWS, best_pair, squared_loss
+from shiftmon.schema.arrays import Array
 
 _PENALTIES = np.geomspace(10, 1e-5, 13)
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from shiftmon.errors import ConfigError
-from shiftmon.ratios.arrays import Array, Choices
+from shiftmon.ratios.arrays import Choices
 from shiftmon.ratios.base import Seed
 from shiftmon.ratios.ulsif import ULSIF
+from shiftmon.schema.arrays import Array
 
 
 class RuLSIF(ULSIF):

@@ -5,10 +5,11 @@ from functools import partial
 import numpy as np
 from numpy.random import RandomState
 
-from shiftmon.ratios.arrays import Array, Choices, candidates, count
+from shiftmon.ratios.arrays import Choices, candidates, count
 from shiftmon.ratios.base import RatioEstimator, Seed
 from shiftmon.ratios.kernels import Nystroem, bandwidths, first_moment, second_moment
 from shiftmon.ratios.tuning import best_pair, held_out_squared_loss
+from shiftmon.schema.arrays import Array
 
 
 class SpectralSeries(RatioEstimator):

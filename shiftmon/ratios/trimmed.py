@@ -5,9 +5,10 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from shiftmon.errors import ConfigError
-from shiftmon.ratios.arrays import Array, Choices
+from shiftmon.ratios.arrays import Choices
 from shiftmon.ratios.base import Seed
 from shiftmon.ratios.llkliep import LLKLIEP
+from shiftmon.schema.arrays import Array
 
 _SOFTNESS = 0.05
 """Nats over which the hinge is rounded, so that a gradient method can converge."""

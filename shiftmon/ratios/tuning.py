@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftmon.ratios.arrays import Array
 from shiftmon.ratios.kernels import Features
+from shiftmon.schema.arrays import Array
 
 TUNING_ROWS = 5000
 """Settings are chosen on at most this many rows a side. The final fit uses them all."""

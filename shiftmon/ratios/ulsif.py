@@ -4,10 +4,11 @@ from functools import partial
 
 from numpy.random import RandomState
 
-from shiftmon.ratios.arrays import Array, Choices
+from shiftmon.ratios.arrays import Choices
 from shiftmon.ratios.base import Seed
 from shiftmon.ratios.kernels import KernelBasis, split_centres
 from shiftmon.ratios.ridge import RidgeRatio
+from shiftmon.schema.arrays import Array
 
 
 class ULSIF(RidgeRatio):

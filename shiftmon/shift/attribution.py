@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shiftmon.schema.arrays import Array
 from shiftmon.shift.baseline_fit import LabelFit, filled_labels
 from shiftmon.shift.comparison import Comparison
 from shiftmon.shift.concept_test import ConceptTest
@@ -12,7 +13,7 @@ from shiftmon.shift.effect_size import EffectSize
 from shiftmon.shift.findings import Box, Condition
 from shiftmon.shift.learners.term_screen import box_sums
 from shiftmon.shift.learners.terms import by_column
-from shiftmon.shift.sample import Array, thin
+from shiftmon.shift.sample import thin
 
 MOST_REGIONS = 3
 REGION_SEARCH_ROWS = 15_000

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.labels import LabelKind
 from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.shift.dependence import Dependence, time_scale
@@ -12,7 +13,7 @@ from shiftmon.shift.learners.crossfit import FeatureMatrix
 from shiftmon.shift.learners.feature_map import FeatureMap, shortlist
 from shiftmon.shift.learners.label_models import LABEL_MODELS, LabelModel, Response, can_learn
 from shiftmon.shift.learners.term_screen import TermScreen
-from shiftmon.shift.sample import Array, Sample
+from shiftmon.shift.sample import Sample
 
 KEY_COLUMNS = 20
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.shift.baseline_fit import BaselineFit, LabelFit, feature_matrix, filled_labels
 from shiftmon.shift.density_ratio import DensityRatio, density_ratio
@@ -13,7 +14,7 @@ from shiftmon.shift.design_effect import kish_design_effects, typical_design_eff
 from shiftmon.shift.learners.crossfit import FeatureMatrix
 from shiftmon.shift.learners.feature_map import SHORTLIST_COLUMNS, FeatureMap, shortlist
 from shiftmon.shift.learners.label_models import ModelError, Response
-from shiftmon.shift.sample import Array, Sample, thin
+from shiftmon.shift.sample import Sample, thin
 from shiftmon.shift.score_test import TwoSamples
 
 _CORRELATION_ROWS = 8000

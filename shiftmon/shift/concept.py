@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from shiftmon.estimates import ConceptDetail, Estimate
+from shiftmon.figures import ConceptDetail, Estimate
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.shift.attribution import concept_drivers, concept_regions
 from shiftmon.shift.baseline_fit import LabelFit
@@ -14,7 +15,6 @@ from shiftmon.shift.concept_test import PRIOR_CONSTANT, ConceptTest, concept_tes
 from shiftmon.shift.dependence import period
 from shiftmon.shift.effect_size import EffectSize, concept_size, surviving_share, weakened
 from shiftmon.shift.findings import Box, Thresholds, estimate
-from shiftmon.shift.sample import Array
 from shiftmon.shift.wobble import periods, wobble
 
 LEAST_OVERLAP = 0.1

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from shiftmon.estimates import Evidence
+from shiftmon.figures import Evidence
+from shiftmon.schema.arrays import Array
 from shiftmon.shift.comparison import Comparison
 from shiftmon.shift.density_ratio import DensityRatio
 from shiftmon.shift.learners import glm
@@ -18,7 +19,6 @@ from shiftmon.shift.learners.label_models import Response
 from shiftmon.shift.learners.term_screen import PRIOR_LINES, Candidate, TermScreen, best
 from shiftmon.shift.learners.term_search import TermFit, TermSearch, informative_subset
 from shiftmon.shift.learners.terms import Design, Factor, Term, design
-from shiftmon.shift.sample import Array
 from shiftmon.shift.score_test import (
     SMALLEST_P,
     Residuals,

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shiftmon.estimates import Ess, Estimate
+from shiftmon.figures import Ess, Estimate
+from shiftmon.schema.arrays import Array
 from shiftmon.shift.comparison import Comparison
 from shiftmon.shift.density_ratio import DensityRatio, effective_sample_size, linear_log_ratio, renyi2
 from shiftmon.shift.findings import Decomposition, Thresholds, estimate
 from shiftmon.shift.learners.term_screen import TermScreen
-from shiftmon.shift.sample import Array
 from shiftmon.shift.score_test import (
     TwoSamples,
     combined,

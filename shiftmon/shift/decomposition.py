@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shiftmon.estimates import Estimate, Status
+from shiftmon.figures import Estimate, Status
 from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.shift.comparison import Comparison
 from shiftmon.shift.concept import concept_shift, matters_from

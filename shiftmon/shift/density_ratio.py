@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shiftmon.estimates import Ess
+from shiftmon.figures import Ess
+from shiftmon.schema.arrays import Array
 from shiftmon.shift.learners import glm
 from shiftmon.shift.learners.crossfit import FeatureMatrix, contributions, cross_fit
 from shiftmon.shift.learners.families import Bernoulli
 from shiftmon.shift.learners.terms import Design
 from shiftmon.shift.learners.trees import TreeSettings
-from shiftmon.shift.sample import Array, thin
+from shiftmon.shift.sample import thin
 from shiftmon.shift.score_test import TwoSamples
 
 RATIO_TREES = TreeSettings(features=6, leaves=8, learning_rate=0.4, rounds=32, rows=12_000, curves=4)

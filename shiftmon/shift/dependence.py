@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
+from shiftmon.schema.arrays import Array
 from shiftmon.shift.design_effect import design_effect, typical_design_effect
 from shiftmon.shift.learners.crossfit import FOLDS
-from shiftmon.shift.sample import Array, Sample, thin
+from shiftmon.shift.sample import Sample, thin
 
 _HOUR, _DAY = 3600, 86400
 LENGTHS = (1, 60, 600, _HOUR, 6 * _HOUR, *(days * _DAY for days in (1, 3, 7, 14, 30, 91)))

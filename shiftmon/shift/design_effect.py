@@ -6,7 +6,7 @@ window may be one block, so the other two estimates carry over to it what the ba
 
 import numpy as np
 
-from shiftmon.shift.sample import Array
+from shiftmon.schema.arrays import Array
 
 
 def design_effect(block_sums: Array, squares: Array) -> Array:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from shiftmon.schema.arrays import Array
 from shiftmon.shift.concept_test import ConceptTest
 from shiftmon.shift.learners import glm
 from shiftmon.shift.learners.term_screen import Candidate
 from shiftmon.shift.learners.terms import Design, Term, design, stack
-from shiftmon.shift.sample import Array
 
 MOST_TERMS = 80
 REFINING_ROWS = 20_000

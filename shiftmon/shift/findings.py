@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from shiftmon.estimates import ConceptDetail, Ess, Estimate, Status
-from shiftmon.shift.sample import Array
+from shiftmon.figures import ConceptDetail, Ess, Estimate, Status
+from shiftmon.schema.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from shiftmon.estimates import Estimate
+from shiftmon.figures import Estimate
+from shiftmon.schema.arrays import Array
 from shiftmon.shift.findings import estimate
-from shiftmon.shift.sample import Array
 from shiftmon.shift.score_test import TwoSamples, means_differ
 
 

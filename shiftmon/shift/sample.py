@@ -1,12 +1,10 @@
 """One side of a comparison, as arrays."""
 
 from dataclasses import dataclass, fields
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from shiftmon.schema.arrays import Array
 
 
 @dataclass(frozen=True)

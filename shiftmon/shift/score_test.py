@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
+from shiftmon.schema.arrays import Array
 from shiftmon.shift.design_effect import variance_between_blocks
-from shiftmon.shift.sample import Array, square_sums
+from shiftmon.shift.sample import square_sums
 
 SMALLEST_P = 1e-300
 

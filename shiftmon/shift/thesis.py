@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtr
 
-from shiftmon.estimates import Ess, Estimate
+from shiftmon.figures import Ess, Estimate
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.shift.baseline_fit import BaselineFit
 from shiftmon.shift.density_ratio import ess_fraction
 from shiftmon.shift.findings import Decomposition, Thresholds
-from shiftmon.shift.sample import Array, Sample
+from shiftmon.shift.sample import Sample
 
 TEST_SHARE = VALIDATION_SHARE = 0.1
 

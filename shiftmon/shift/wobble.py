@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.limits import FEWEST_TO_SUMMARISE
 from shiftmon.shift.learners.label_models import Response
-from shiftmon.shift.sample import Array
 
 FEWEST_PERIODS = 4
 QUANTILE = 0.9

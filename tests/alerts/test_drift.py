@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from shiftmon.alerts.drift import pool
-from shiftmon.estimates import Evidence
+from shiftmon.figures import Evidence
 from tests.alerts.timelines import RESULTS, Ledger, concept
 from tests.outputs.review_samples import record
 

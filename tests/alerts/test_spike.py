@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shiftmon.estimates import Estimate
-from shiftmon.result import Rows
+from shiftmon.figures import Estimate, Rows
 from tests.alerts.timelines import RESULTS, Ledger, concept, day, windows
 from tests.outputs.review_samples import record
 

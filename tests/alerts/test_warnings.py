@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from shiftmon.alerts import Health, review_health
-from shiftmon.estimates import Ess
+from shiftmon.figures import Ess
 from tests.alerts.timelines import Ledger, day, windows
 from tests.outputs.review_samples import awaiting_labels, empty, estimate, record, shifted, stable
 

@@ -5,8 +5,7 @@ from datetime import timedelta
 
 from shiftmon.alerts import LOOKBACK, review_windows
 from shiftmon.config.alerts import AlertSettings
-from shiftmon.estimates import ConceptDetail, Estimate
-from shiftmon.result import Rows
+from shiftmon.figures import ConceptDetail, Estimate, Rows
 from tests.outputs.review_samples import FIRST_DAY, awaiting_labels, empty, record, stable
 
 

@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 import shiftmon
 from shiftmon import Baseline
 from shiftmon.columns.encoder import Encoder
-from shiftmon.result import BLIND_SPOTS, Note
+from shiftmon.figures import BLIND_SPOTS, Note
 from shiftmon.schema.options import Options
 from shiftmon.shift.findings import Condition
 from tests.columns.loan_book import loans

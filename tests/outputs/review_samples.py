@@ -3,22 +3,24 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from shiftmon.estimates import ConceptDetail, Ess, Estimate
-from shiftmon.records import History, Incident, WindowRecord
-from shiftmon.result import (
+from shiftmon.figures import (
     Advice,
     ColumnShift,
+    ConceptDetail,
     Driver,
     Drivers,
+    Ess,
+    Estimate,
     LabelRate,
     Metric,
     Note,
     Region,
-    Result,
     Rows,
     Target,
     TopFeatures,
 )
+from shiftmon.records import History, Incident, WindowRecord
+from shiftmon.result import Result
 
 FIRST_DAY = datetime(2024, 1, 2, tzinfo=UTC)
 MARKUP = "<img src=x onerror=alert(1)>[bold red]a[/] & *b*"

@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from shiftmon.config.alerts import PrometheusSettings
 from shiftmon.errors import ConfigError
-from shiftmon.estimates import Ess
+from shiftmon.figures import Ess
 from shiftmon.outputs.gauges import HELP
 from shiftmon.outputs.server import serve_metrics
 from shiftmon.records import Backlog, MonitorStatus, Snapshot

@@ -2,7 +2,8 @@ import io
 
 from rich.console import Console
 
-from shiftmon.outputs import terminal, wording
+from shiftmon.outputs import terminal
+from shiftmon.report import wording
 from tests.outputs.review_samples import MARKUP, awaiting_labels, empty, history, shifted, spike, stable
 
 

@@ -22,7 +22,8 @@ def sklearns(y, chances, weight=None):
         "recall": metrics.recall_score(y, predicted, **by),
         "f1": metrics.f1_score(y, predicted, **by),
         "log_loss": metrics.log_loss(y, score, sample_weight=weight),
-        "brier": metrics.brier_score_loss(y, score, sample_weight=weight),
+        "brier": np.average(((chances - np.eye(chances.shape[1])[y]) ** 2).sum(axis=1), weights=weight)
+        / (2 if binary else 1),
     }
 
 

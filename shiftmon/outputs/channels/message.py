@@ -1,8 +1,9 @@
 """What a notification says: what happened, how large it is, what it does to the model, and what to do."""
 
-from shiftmon.outputs import formats, wording
+from shiftmon import formatting
 from shiftmon.outputs.channels.base import State
 from shiftmon.records import ALERTS, Alert, Incident
+from shiftmon.report import wording
 from shiftmon.result import Result
 
 _ABOUT_CONCEPT: tuple[Alert, ...] = ("concept_spike", "concept_drift")
@@ -17,11 +18,11 @@ def title(incident: Incident) -> str:
 
 def body(incident: Incident, state: State, result: Result | None, link: str | None) -> str:
     if state == "resolved":
-        return _lines(f"Resolved. It lasted from {wording.duration(incident)}.", link)
+        return _lines(f"Resolved. It lasted from {incident.duration}.", link)
     when = (
-        f"Already over: it lasted from {wording.duration(incident)}."
+        f"Already over: it lasted from {incident.duration}."
         if incident.closed
-        else f"Firing since {formats.moment(incident.opened)}."
+        else f"Firing since {formatting.moment(incident.opened)}."
     )
     # The link comes early because some services cut a message at 1,000 characters.
     return _lines(f"{when} {incident.summary}", link, *_findings(incident, result), _advice(incident, result))

@@ -8,8 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from shiftmon.outputs import wording
-from shiftmon.outputs.report import plots, window_page
+from shiftmon.report import wording
+from shiftmon.report.pages import window_page
+from shiftmon.report.window import plots
 from shiftmon.result import Result
 
 RESULT = "result.json"

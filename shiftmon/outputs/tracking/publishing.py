@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from threading import Event
 from typing import TypeVar
 
-from shiftmon.outputs.report import MAX_WINDOWS, history_page
+from shiftmon.outputs.history_page import MAX_WINDOWS, history_page
 from shiftmon.outputs.tracking.curves import log_curves, newest_curves
 from shiftmon.outputs.tracking.experiment import Experiment
 from shiftmon.outputs.tracking.window_runs import WindowRuns

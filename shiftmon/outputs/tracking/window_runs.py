@@ -7,8 +7,8 @@ from functools import cached_property
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModelInput, Metric, Run
 
+from shiftmon import formatting
 from shiftmon.errors import ConfigError
-from shiftmon.outputs import formats, wording
 from shiftmon.outputs.tracking import contents
 from shiftmon.outputs.tracking.experiment import (
     DESCRIPTION,
@@ -20,6 +20,7 @@ from shiftmon.outputs.tracking.experiment import (
 )
 from shiftmon.outputs.tracking.registry import Version, find_version
 from shiftmon.records import WindowRecord
+from shiftmon.report import wording
 
 START_TAG = "shiftmon.start"
 CONTENT_TAG = "shiftmon.content"
@@ -53,7 +54,7 @@ class WindowRuns:
             notice = "A revision has replaced this run. It shows the window as it was before."
             self.client.set_tag(old.info.run_id, DESCRIPTION, notice, synchronous=True)
             self.experiment.retire(old.info.run_id)
-        name = " ".join(filter(None, [formats.period(record.start, record.end), record.segment]))
+        name = " ".join(filter(None, [formatting.period(record.start, record.end), record.segment]))
         tags = _tags(record, version) | {CONTENT_TAG: content}
         listed_as = f"{name}: {wording.verdict(record.result)}"
         run_id = self.experiment.begin(listed_as, record.segment, _began(record), tags).info.run_id

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shiftmon.schema.arrays import Array
 from shiftmon.shift.learners.families import Boostable
 from shiftmon.shift.learners.term_screen import TermScreen
 from shiftmon.shift.learners.term_search import SparseModel, TermSearch, informative_subset, scaled_rows
 from shiftmon.shift.learners.terms import Term, by_column, design
 from shiftmon.shift.learners.trees import TreeData, Trees, TreeSettings, boost
-from shiftmon.shift.sample import Array, thin
+from shiftmon.shift.sample import thin
 
 FOLDS = 3
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from shiftmon.shift.sample import Array
+from shiftmon.schema.arrays import Array
 
 
 class Curvature(NamedTuple):

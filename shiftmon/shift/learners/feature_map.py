@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from shiftmon.shift.sample import Array, thin
+from shiftmon.schema.arrays import Array
+from shiftmon.shift.sample import thin
 
 LEVELS_PER_FEATURE = 24
 RAREST_LEVEL = 0.004

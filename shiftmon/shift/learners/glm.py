@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shiftmon.schema.arrays import Array
 from shiftmon.shift.learners.families import Curvature, Family
 from shiftmon.shift.learners.terms import Design
-from shiftmon.shift.sample import Array, pieces
+from shiftmon.shift.sample import pieces
 
 RIDGE = 0.05
 """Precision of a normal prior on each coefficient. It matters only where classes are separable."""

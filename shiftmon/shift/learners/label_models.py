@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shiftmon.schema.arrays import Array
 from shiftmon.schema.labels import LabelKind
 from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.schema.options import Task
@@ -21,7 +22,6 @@ from shiftmon.shift.learners.families import (
 )
 from shiftmon.shift.learners.normal_scores import NormalScores
 from shiftmon.shift.learners.trees import TreeSettings
-from shiftmon.shift.sample import Array
 
 LABEL_TREES = TreeSettings(features=16, leaves=16, learning_rate=0.2, rounds=120)
 MOST_TREES = 640

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from shiftmon.shift.sample import Array
+from shiftmon.schema.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
+from shiftmon.schema.arrays import Array
 from shiftmon.shift.learners.glm import weighted_gram
 from shiftmon.shift.learners.terms import Factor, Term, design
-from shiftmon.shift.sample import Array, thin
+from shiftmon.shift.sample import thin
 
 PRIOR_LINES, PRIOR_STEPS, PRIOR_PAIRS, PRIOR_BOXES = 0.25, 0.14, 0.24, 0.03
 KNOTS = (0.1, 0.25, 0.5, 0.75, 0.9)

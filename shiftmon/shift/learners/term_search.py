@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shiftmon.schema.arrays import Array
 from shiftmon.shift.learners import glm
 from shiftmon.shift.learners.families import Family
 from shiftmon.shift.learners.term_screen import PRIOR_STEPS, Candidate, TermScreen, best
 from shiftmon.shift.learners.terms import Design, Factor, Term, design, stack
-from shiftmon.shift.sample import Array
 
 MOST_LINES = 256
 MOST_LATE_LINES = 64

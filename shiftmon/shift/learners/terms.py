@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from shiftmon.shift.sample import Array, square_sums
+from shiftmon.schema.arrays import Array
+from shiftmon.shift.sample import square_sums
 
 
 class Factor(NamedTuple):

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from shiftmon.schema.arrays import Array
 from shiftmon.shift.learners.families import Boostable
-from shiftmon.shift.sample import Array
 
 if TYPE_CHECKING:
     import lightgbm

@@ -3,10 +3,11 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from shiftmon.outputs import wording
-from shiftmon.outputs.report import history_page, notebook_view, window_page
+from shiftmon.outputs.history_page import history_page
 from shiftmon.outputs.tracking import MonitorInfo, Tracking
 from shiftmon.outputs.tracking.ui import serving_ui
+from shiftmon.report import wording
+from shiftmon.report.pages import notebook_view, window_page
 from tests.outputs.review_samples import MARKUP, history, shifted, spike, stable
 from tests.servers import free_port, program
 

@@ -6,9 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shiftmon.outputs.report import charts, history_page, notebook_view, plots, window, window_page
+from shiftmon.figures import Driver, Drivers, Note
+from shiftmon.outputs.history_page import history_page
 from shiftmon.records import Event, History
-from shiftmon.result import Driver, Drivers, Note
+from shiftmon.report import charts, window
+from shiftmon.report.pages import notebook_view, window_page
+from shiftmon.report.window import plots
 from tests.outputs import review_samples as samples
 
 UNMEASURED = [samples.empty(), samples.empty("too_few_rows"), samples.awaiting_labels()]

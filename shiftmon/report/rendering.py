@@ -7,7 +7,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from shiftmon.outputs import formats, wording
+from shiftmon import formatting
+from shiftmon.report import wording
 
 MAX_TEXT = 1000
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -30,7 +31,7 @@ def _printable(value: Any) -> Any:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("shiftmon.outputs.report"),
+        loader=PackageLoader("shiftmon.report"),
         autoescape=True,
         finalize=_printable,
         undefined=StrictUndefined,
@@ -38,6 +39,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(formats=formats, wording=wording)
-    environment.filters.update(cut=cut, nats=formats.nats, number=formats.number, percent=formats.percent)
+    environment.globals.update(formatting=formatting, wording=wording)
+    environment.filters.update(
+        cut=cut, nats=formatting.nats, number=formatting.number, percent=formatting.percent
+    )
     return environment

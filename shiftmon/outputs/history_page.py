@@ -2,11 +2,12 @@
 
 from markupsafe import Markup
 
-from shiftmon.estimates import Estimate
-from shiftmon.outputs import formats, wording
-from shiftmon.outputs.report.charts import COLOURS, Line, line_chart
+from shiftmon import formatting
+from shiftmon.figures import Estimate, Metric
 from shiftmon.records import History, WindowRecord
-from shiftmon.result import Metric
+from shiftmon.report import window, wording
+from shiftmon.report.charts import COLOURS, Line, line_chart
+from shiftmon.report.rendering import render
 
 MAX_WINDOWS = 400
 MAX_SEGMENT_WINDOWS = 36
@@ -125,9 +126,13 @@ class Timeline:
 
 def _axis_label(record: WindowRecord) -> str:
     """Where the window's period begins: a month, a day or a minute."""
-    return formats.period(record.start, record.end).partition(" to ")[0]
+    return formatting.period(record.start, record.end).partition(" to ")[0]
 
 
 def _shift_line(kind: str, estimates: list[Estimate]) -> Line:
     values, low, high = ([getattr(e, part) for e in estimates] for part in ("value", "low", "high"))
     return Line(f"{kind} shift", COLOURS[kind], values, low, high)
+
+
+def history_page(history: History) -> str:
+    return render("history.html", title=history.monitor, history=history, past=Timeline(history), view=window)

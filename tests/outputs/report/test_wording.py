@@ -4,9 +4,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from shiftmon.estimates import ConceptDetail, Estimate
-from shiftmon.outputs import formats, wording
-from shiftmon.result import ALL_ROWS, Driver, Drivers, Metric, Region, Target
+from shiftmon import formatting
+from shiftmon.figures import ALL_ROWS, ConceptDetail, Driver, Drivers, Estimate, Metric, Region, Target
+from shiftmon.report import wording
 from tests.outputs.review_samples import awaiting_labels, empty, estimate, shifted, stable
 
 
@@ -23,7 +23,7 @@ from tests.outputs.review_samples import awaiting_labels, empty, estimate, shift
 )
 def test_period(start, end, name):
     times = (datetime.fromisoformat(text).replace(tzinfo=ZoneInfo("Europe/Berlin")) for text in (start, end))
-    assert formats.period(*times) == name
+    assert formatting.period(*times) == name
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from markupsafe import Markup
 
-from shiftmon.outputs.report.rendering import render
+from shiftmon.report.rendering import render
 
 COLOURS = {
     "concept": "#c62f3b",

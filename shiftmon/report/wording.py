@@ -2,10 +2,19 @@
 
 from collections.abc import Sequence
 
-from shiftmon.estimates import Ess, Estimate, Status
-from shiftmon.outputs.formats import alike, moment, nats, number, percent
-from shiftmon.records import Incident
-from shiftmon.result import ALL_ROWS, Driver, Metric, Region, Result, Target, Verdict
+from shiftmon.figures import (
+    ALL_ROWS,
+    Driver,
+    Ess,
+    Estimate,
+    Metric,
+    Region,
+    ResultFigures,
+    Status,
+    Target,
+    Verdict,
+)
+from shiftmon.formatting import alike, nats, number, percent
 
 VERDICTS: dict[Verdict, str] = {
     "stable": "stable",
@@ -69,18 +78,18 @@ def ess(figure: Ess) -> str:
     return f"≤ {text}" if figure.upper_bound and text[0].isdigit() else text
 
 
-def why_no_concept(result: Result) -> str:
+def why_no_concept(result: ResultFigures) -> str:
     return STATUS_REASONS[result.concept.status] if result.target else NO_LABEL
 
 
-def reach(result: Result) -> str:
+def reach(result: ResultFigures) -> str:
     """How small a concept shift this window could have shown, where it showed none."""
     if result.concept_detail is None or result.concept.detected is not False:
         return ""
     return f"could reveal {nats(result.concept_detail.smallest_detectable)} nats or more"
 
 
-def verdict(result: Result) -> str:
+def verdict(result: ResultFigures) -> str:
     """The verdict in a few words, with what it leaves open."""
     name, status = VERDICTS[result.verdict], result.covariate.status
     if status == "ok" and result.target:
@@ -92,7 +101,7 @@ def verdict(result: Result) -> str:
     return f"{name} (noisy)" if result.verdict == "stable" and doubtful(result) else name
 
 
-def doubtful(result: Result) -> list[str]:
+def doubtful(result: ResultFigures) -> list[str]:
     """The shifts that were not detected, although their estimates are of a size that matters."""
     detail = result.concept_detail
     large = {
@@ -102,18 +111,8 @@ def doubtful(result: Result) -> list[str]:
     return [kind for kind in large if large[kind] and getattr(result, kind).detected is False]
 
 
-def population_moved(result: Result) -> bool:
+def population_moved(result: ResultFigures) -> bool:
     return bool(result.covariate.detected) or result.covariate.status == "no_overlap"
-
-
-def duration(incident: Incident) -> str:
-    if incident.closed is None:
-        return f"open since {moment(incident.opened)}"
-    return f"{moment(incident.opened)} to {moment(incident.closed)}"
-
-
-def summary(incident: Incident) -> str:
-    return incident.summary + (" Another incident speaks for it." if incident.covered_by else "")
 
 
 def leading(parts: Sequence[Driver], limit: int) -> list[tuple[Driver, float]]:
@@ -148,13 +147,13 @@ def metric_name(key: str) -> str:
     return METRIC_NAMES.get(key, key.replace("_", " "))
 
 
-def metrics(result: Result) -> dict[str, Metric]:
+def metrics(result: ResultFigures) -> dict[str, Metric]:
     """The model's metrics, the most telling first."""
     known = {key: result.performance[key] for key in METRIC_NAMES if key in result.performance}
     return known | result.performance
 
 
-def main_metric(result: Result) -> str | None:
+def main_metric(result: ResultFigures) -> str | None:
     """The key of the metric to quote: one that dropped, or else the most telling one with figures."""
     usable = {
         key: metric
@@ -164,7 +163,7 @@ def main_metric(result: Result) -> str | None:
     return next((key for key, metric in usable.items() if metric.dropped), next(iter(usable), None))
 
 
-def effect(result: Result) -> str:
+def effect(result: ResultFigures) -> str:
     """One sentence on the model's performance, or "" where the result has none."""
     key = main_metric(result)
     if key is None:
@@ -182,7 +181,7 @@ def effect(result: Result) -> str:
     )
 
 
-def headline(result: Result) -> str:
+def headline(result: ResultFigures) -> str:
     """The verdict in a sentence. It claims that nothing was found, never that nothing changed."""
     if result.verdict == "undetermined" and result.covariate.status != "ok":
         return f"Undetermined: shift was not measured, as {STATUS_REASONS[result.covariate.status]}."
@@ -205,7 +204,7 @@ def headline(result: Result) -> str:
     return f"{sentences[result.verdict]}{_caveats(result)}."
 
 
-def _caveats(result: Result) -> str:
+def _caveats(result: ResultFigures) -> str:
     caveats = [
         f"{nats(getattr(result, kind).value)} nats of {kind} shift could not be told from noise"
         for kind in doubtful(result)
@@ -219,7 +218,7 @@ def _caveats(result: Result) -> str:
     return f" ({'; '.join(caveats)})" if caveats else ""
 
 
-def row_counts(result: Result) -> str:
+def row_counts(result: ResultFigures) -> str:
     rows = result.rows
     details = [f"{rows.labelled:,} labelled"] if result.target else []
     details += [f"{rows.sampled:,} sampled"] if rows.sampled else []

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from shiftmon.estimates import Estimate
-from shiftmon.outputs import formats, wording
-from shiftmon.outputs.report.charts import COLOURS, Bar, bar_chart
-from shiftmon.result import ColumnShift, Driver, Note, Result
+from shiftmon import formatting
+from shiftmon.figures import ColumnShift, Driver, Estimate, Note, ResultFigures
+from shiftmon.report import wording
+from shiftmon.report.charts import COLOURS, Bar, bar_chart
 
 MAX_DRIVERS = 6
 MAX_CARDS = 9
@@ -15,7 +15,7 @@ LISTED_COLUMNS = 100
 LISTED_NOTES = 20
 
 
-def tone(result: Result) -> str:
+def tone(result: ResultFigures) -> str:
     """The CSS class of a verdict. Green needs everything measured, final and free of faults."""
     if result.verdict != "stable":
         return "concept_shift" if result.verdict == "both" else result.verdict
@@ -24,7 +24,7 @@ def tone(result: Result) -> str:
     return "undetermined" if result.provisional or wording.doubtful(result) else "stable"
 
 
-def shifts(result: Result) -> dict[str, Estimate]:
+def shifts(result: ResultFigures) -> dict[str, Estimate]:
     return {
         "Covariate": result.covariate,
         "Concept": result.concept,
@@ -44,7 +44,7 @@ def drivers(parts: Sequence[Driver]) -> list[tuple[Driver, float]]:
     return shown
 
 
-def columns(result: Result) -> list[ColumnShift]:
+def columns(result: ResultFigures) -> list[ColumnShift]:
     """The label and the score, then the drivers of concept shift, then the features that moved most."""
     drivers = wording.leading(result.drivers.concept, 2) if result.concept.detected else []
     named = {part.feature for part, _ in drivers}
@@ -54,16 +54,16 @@ def columns(result: Result) -> list[ColumnShift]:
     )
 
 
-def cards(result: Result) -> list[ColumnShift]:
+def cards(result: ResultFigures) -> list[ColumnShift]:
     """The columns whose distributions are drawn, each with its smallest bins pooled beyond the cap."""
     return [_pooled(column) for column in columns(result)[:MAX_CARDS]]
 
 
-def notes(result: Result) -> list[Note]:
+def notes(result: ResultFigures) -> list[Note]:
     return sorted(result.notes, key=lambda note: not note.fault)
 
 
-def plots(result: Result) -> dict[str, str]:
+def plots(result: ResultFigures) -> dict[str, str]:
     """SVG files by name: the shifts, and the drivers of each one that was found."""
     bars = [
         Bar(name, COLOURS.get(name.lower(), COLOURS["baseline"]), e.value, wording.shift(e), e.low, e.high)
@@ -74,7 +74,7 @@ def plots(result: Result) -> dict[str, str]:
     moved = {"concept": result.concept.detected, "covariate": wording.population_moved(result)}
     for kind in filter(moved.get, moved):
         bars = [
-            Bar(part.feature, COLOURS[kind], part.nats, f"{formats.nats(part.nats)} nats ({share:.0%})")
+            Bar(part.feature, COLOURS[kind], part.nats, f"{formatting.nats(part.nats)} nats ({share:.0%})")
             for part, share in drivers(getattr(result.drivers, kind))
         ]
         found[f"{kind}_drivers"] = bar_chart(f"Drivers of {kind} shift", bars)
