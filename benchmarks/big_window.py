@@ -44,7 +44,7 @@ def measure(folder: Path, settings: dict[str, str]) -> str:
     monitor = MonitorConfig.model_validate(usual | {"window": "1d"} | settings, context={"folder": folder})
     window = Calendar(monitor).containing(datetime(2024, 3, 1, tzinfo=UTC))
     wall, reader = time.perf_counter(), WindowReader(monitor, folder / "state")
-    (counts,) = reader.survey([window], NOW)
+    (counts,) = reader.count_windows([window], NOW)
     with reader.read(window, NOW) as rows:
         frame, _ = rows.take(None, dict.fromkeys(FEATURES, (0, 1)), ["region"])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20

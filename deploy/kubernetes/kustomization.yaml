@@ -9,4 +9,4 @@ configMapGenerator:
 images:
   # Build deploy/Dockerfile, push it, and add `newName: YOUR-REGISTRY/shiftmon`.
   - name: shiftmon
-    newTag: 0.1.0
+    newTag: 0.2.0

@@ -13,7 +13,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from shiftmon.cli.status import Status
+from shiftmon.cli.status import ExitStatus
 from shiftmon.errors import ShiftmonError
 from shiftmon.redaction import describe, redact
 
@@ -63,17 +63,17 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         flags = {flag for parameter in command.params for flag in parameter.opts}
         for line in lines:
             typer.echo(redact(_with_flags(line, flags)), err=True)
-    sys.exit(status or Status.DONE)
+    sys.exit(status or ExitStatus.DONE)
 
 
 def _explain(error: Exception) -> tuple[int, list[str]]:
     if isinstance(error, ShiftmonError):
-        return Status.BAD_INPUT, [f"error: {line}" for line in str(error).splitlines()]
+        return ExitStatus.BAD_INPUT, [f"error: {line}" for line in str(error).splitlines()]
     if isinstance(error, typer.Abort):
-        return Status.FAILED, ["error: interrupted"]
+        return ExitStatus.FAILED, ["error: interrupted"]
     if hasattr(error, "format_message"):
-        return Status.BAD_INPUT, [_usage(error)]
-    return Status.FAILED, [f"error: {describe(error)} (SHIFTMON_DEBUG=1 shows the traceback)"]
+        return ExitStatus.BAD_INPUT, [_usage(error)]
+    return ExitStatus.FAILED, [f"error: {describe(error)} (SHIFTMON_DEBUG=1 shows the traceback)"]
 
 
 def _with_flags(line: str, flags: set[str]) -> str:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import typer
 
 from shiftmon.cli.arguments import ConfigFile
-from shiftmon.cli.status import Status
+from shiftmon.cli.status import ExitStatus
 from shiftmon.redaction import redact
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
@@ -26,4 +26,4 @@ def check(config: ConfigFile) -> None:
         typer.echo(f"{level} {redact(f'{finding.subject}: {finding.message}')}", err=wrong)
         failed |= wrong
     if failed:
-        raise typer.Exit(Status.BAD_INPUT)
+        raise typer.Exit(ExitStatus.BAD_INPUT)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from shiftmon.cli import arguments as given
-from shiftmon.cli.status import Status
+from shiftmon.cli.status import ExitStatus
 from shiftmon.config.monitor import MAX_ROWS
 from shiftmon.errors import ConfigError, DataError
 
@@ -81,7 +81,7 @@ def _exit_on(result: "Result", shifts: list[Shift]) -> None:
 
     estimates = {shift.value: getattr(result, shift.value) for shift in shifts}
     if any(estimate.detected for estimate in estimates.values()):
-        raise typer.Exit(Status.SHIFT_FOUND)
+        raise typer.Exit(ExitStatus.SHIFT_FOUND)
     for shift, estimate in estimates.items():
         if estimate.status != "ok":
             raise DataError(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from shiftmon.cli.status import Status
+from shiftmon.cli.status import ExitStatus
 
 
 def run(
@@ -37,5 +37,5 @@ def run(
         typer.echo(f"error: {failure}", err=True)
     if failures:
         raise typer.Exit(
-            Status.BAD_INPUT if any(failure.bad_input for failure in failures) else Status.FAILED
+            ExitStatus.BAD_INPUT if any(failure.bad_input for failure in failures) else ExitStatus.FAILED
         )

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from shiftmon.columns.values import arrow_of
 from shiftmon.errors import DataError
-from shiftmon.schema.limits import MAX_COLUMNS  # noqa: F401
 from shiftmon.schema.missing import without_codes
 from shiftmon.schema.names import PANDAS_INDEX, match_column
 from shiftmon.schema.records import Named, check_width, python_columns, struct_fields

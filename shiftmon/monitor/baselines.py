@@ -20,7 +20,7 @@ from shiftmon.records import Window
 from shiftmon.schema.names import fold, match_column
 from shiftmon.schema.options import Options, Spelling
 from shiftmon.sources.cache import fingerprint
-from shiftmon.sources.reader import Rows, WindowReader
+from shiftmon.sources.reader import WindowReader, WindowRows
 
 COVERAGE = 0.9
 """Labels count as complete from this fraction of the share that older rows have."""
@@ -150,7 +150,9 @@ def span_hash(span: Window) -> str:
 def prepare_baseline(request: BaselineRequest) -> PreparedBaseline:
     monitor, span, now = request.monitor, request.span, request.now
     reader, settings = WindowReader(monitor, request.state_dir), settings_hash(monitor)
-    data = reader.baseline_stamp(now) if span is None else astuple(reader.survey([span], now)[0])
+    data = (
+        reader.baseline_content_hash(now) if span is None else astuple(reader.count_windows([span], now)[0])
+    )
     version = short_hash(settings, span and span_hash(span), data)
     for id, stored_version in request.stored.items():
         # The labels of an unlabelled one mature with the clock alone.
@@ -158,21 +160,20 @@ def prepare_baseline(request: BaselineRequest) -> PreparedBaseline:
             return PreparedBaseline(id, version)
 
     with reader.read_baseline(now) if span is None else reader.read(span, now) as rows:
-        frame, _ = rows.take()
         unlabelled = _too_young(request, rows)
-        features = _frame_hash(without(frame, monitor.label))
-        content = f"{UNLABELLED}{features}" if unlabelled else short_hash(rows.tally.digest)
+        features = short_hash(rows.features_hash())
+        content = f"{UNLABELLED}{features}" if unlabelled else short_hash(rows.counts.content_hash)
         id = BaselineId(settings, span_hash(span) if span else features, content).aliased(request.aliases)
         if id in request.stored:
             return PreparedBaseline(id, version)
-        if not rows.tally.rows:
+        if not rows.counts.rows:
             return PreparedBaseline(id, version, _empty(monitor, id))
-        return PreparedBaseline(id, version, _Fitting(monitor, rows, frame, unlabelled).archive(id))
+        return PreparedBaseline(id, version, _Fitting(monitor, rows, unlabelled).archive(id))
 
 
-def _too_young(request: BaselineRequest, rows: Rows) -> bool:
+def _too_young(request: BaselineRequest, rows: WindowRows) -> bool:
     """Whether labels are missing that may yet arrive, so that those which are in cannot be trusted."""
-    monitor, counts = request.monitor, rows.tally
+    monitor, counts = request.monitor, rows.counts
     if monitor.label is None or counts.labelled == counts.rows:
         return False
     if monitor.delay is None:
@@ -190,15 +191,16 @@ def _empty(monitor: MonitorConfig, id: BaselineId) -> BaselineArchive:
 
 
 class _Fitting:
-    def __init__(self, monitor: MonitorConfig, rows: Rows, frame: pd.DataFrame, unlabelled: bool) -> None:
+    def __init__(self, monitor: MonitorConfig, rows: WindowRows, unlabelled: bool) -> None:
+        frame, _ = rows.take()
         self._monitor, self._rows, self._unlabelled = monitor, rows, unlabelled
-        label = None if unlabelled else match_column(monitor.label, dict.fromkeys(frame, ""))
+        label = None if unlabelled else match_column(monitor.label, frame.columns)
         self._label, self._cut = label, _where_labels_thin_out(frame, monitor.time, label)
         trusted = frame if self._cut is None else frame[frame[monitor.time] < self._cut]
         labelled = int(trusted[label].count()) if label else 0
         self._summary = BaselineSummary(
-            rows.tally.rows,
-            rows.tally.labelled / rows.tally.rows if self._cut is None else labelled / len(trusted),
+            rows.counts.rows,
+            rows.counts.labelled / rows.counts.rows if self._cut is None else labelled / len(trusted),
             rows.last_time,
             labels_dropped=int(frame[label].count()) - labelled if label else 0,
         )
@@ -235,11 +237,7 @@ class _Fitting:
             frame = without(frame, monitor.label)
         elif self._cut is not None:
             frame[self._label] = frame[self._label].where(frame[monitor.time] < self._cut)
-        if (
-            monitor.baseline.kind == "source"
-            and monitor.id
-            and not match_column(monitor.id, dict.fromkeys(frame, ""))
-        ):
+        if monitor.baseline.kind == "source" and monitor.id and not match_column(monitor.id, frame.columns):
             # A training set need not have the ids that join live rows to their labels.
             frame[monitor.id] = None
         return Baseline(frame, sampling=sampling, **options)
@@ -259,12 +257,6 @@ def _where_labels_thin_out(frame: pd.DataFrame, time: str, label: str | None) ->
 
 def without(frame: pd.DataFrame, column: str | None) -> pd.DataFrame:
     return frame[[name for name in frame if column is None or fold(name) != fold(column)]]
-
-
-def _frame_hash(frame: pd.DataFrame) -> str:
-    columns = sorted(frame)
-    hashes = pd.util.hash_pandas_object(frame[columns], index=False)
-    return short_hash(columns, int(hashes.to_numpy().sum()))
 
 
 def short_hash(*facts: object) -> str:

@@ -26,7 +26,7 @@ from shiftmon.outputs.channels import Channel
 from shiftmon.records import Window
 from shiftmon.redaction import describe, redact
 from shiftmon.sources.cache import fingerprint
-from shiftmon.sources.reader import stamp
+from shiftmon.sources.reader import sources_version
 
 ProgressCallback = Callable[[str, int, int], None]
 """Called with a monitor's name, the windows done and the windows to do."""
@@ -123,7 +123,7 @@ class Cycle:
 
     def _catch_up(self) -> None:
         context, progress = self._context, self._transaction.progress
-        files = context.workers.submit(stamp, self._monitor).result()
+        files = context.workers.submit(sources_version, self._monitor).result()
         saved = (progress.source_version, progress.config_hash, progress.software)
         unchanged = files is not None and (files, self._config_hash, software_version()) == saved
         if unchanged and not progress.failures and progress.idle_until and self._now < progress.idle_until:

@@ -97,7 +97,7 @@ class Planner:
 
     def content_hash(self, counts: WindowCounts) -> str:
         """A window is checked again when its rows change, or what is asked of its labels."""
-        return fingerprint(counts.digest, self._monitor.delay, self._monitor.coverage)
+        return fingerprint(counts.content_hash, self._monitor.delay, self._monitor.coverage)
 
     def _rehash(self, recorded: Sequence[RecordedWindow]) -> list[RecordedWindow]:
         """Give today's hashes to the unchanged windows that other software hashed, so that none is revised.

@@ -12,15 +12,14 @@ from shiftmon.baseline import Baseline, Labels
 from shiftmon.config import MonitorConfig
 from shiftmon.errors import DataError
 from shiftmon.explain.measurement import Measurement
-from shiftmon.figures import Note, Status
-from shiftmon.figures import Rows as RowCounts
+from shiftmon.figures import Note, Rows, Status
 from shiftmon.monitor.baselines import COVERAGE, BaselineArchive, without
 from shiftmon.monitor.windows import Calendar
 from shiftmon.records import Window
 from shiftmon.redaction import TaskError
 from shiftmon.result import Result
 from shiftmon.shift import Decomposition
-from shiftmon.sources.reader import Rows, WindowCounts, WindowReader
+from shiftmon.sources.reader import WindowCounts, WindowReader, WindowRows
 
 
 @dataclass(frozen=True)
@@ -59,14 +58,14 @@ def count_windows(
 ) -> tuple[list[WindowCounts], list[str]]:
     """What each window holds, and what is wrong with the files that cannot be read."""
     reader = WindowReader(monitor, state_dir)
-    return reader.survey(windows, now) if windows else [], reader.problems
+    return reader.count_windows(windows, now) if windows else [], reader.problems
 
 
 def check_window(request: CheckRequest) -> CheckOutput:
     reader, archive = WindowReader(request.monitor, request.state_dir), request.baseline
     target = _restored(archive.baseline(None)).target if archive.summary.rows else None
     with reader.read(request.window, request.now, classes=target.classes if target else ()) as rows:
-        if request.expect_empty and rows.tally.rows:
+        if request.expect_empty and rows.counts.rows:
             raise TaskError("its first rows arrived during the check; the next cycle takes them")
         check, monitor = _WindowCheck(request, rows), request.monitor
         segments, beyond_cap = check.segments()
@@ -86,11 +85,11 @@ def check_window(request: CheckRequest) -> CheckOutput:
         for segment in segments:
             measurement, notes = check.measure(segment)
             results[segment] = measurement.result(notes)
-        return CheckOutput(rows.tally, results, weights)
+        return CheckOutput(rows.counts, results, weights)
 
 
 class _WindowCheck:
-    def __init__(self, request: CheckRequest, rows: Rows) -> None:
+    def __init__(self, request: CheckRequest, rows: WindowRows) -> None:
         self._request, self._rows, self._summary = request, rows, request.baseline.summary
         self._label = request.monitor.label
 
@@ -127,7 +126,7 @@ class _WindowCheck:
 
     def _labels(self) -> tuple[Labels, Note | None]:
         """How far the window's labels can be trusted. The whole decides for its segments."""
-        monitor, counts = self._request.monitor, self._rows.tally
+        monitor, counts = self._request.monitor, self._rows.counts
         if not self._request.mature:
             return "immature", None
         needed = monitor.coverage
@@ -156,7 +155,7 @@ class _WindowCheck:
             f"The baseline has no rows of this {'segment' if self._summary.rows else 'period'}."
         )
         status: Status = "too_few_rows" if rows else "no_data"
-        unmeasured = Measurement(RowCounts(0, rows, labelled), Decomposition.unmeasured(status))
+        unmeasured = Measurement(Rows(0, rows, labelled), Decomposition.unmeasured(status))
         return unmeasured, [Note("no_baseline", None, message)]
 
     def _labelled(self, frame: pd.DataFrame) -> int:

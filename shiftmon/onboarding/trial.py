@@ -70,7 +70,7 @@ class DryRun:
             # The newest rows may rightly have none yet, so look at the newest that should.
             wait = self._monitor.delay or self._monitor.revise_for
             newest = self._calendar.containing(max(span[0], min(span[1], self._now - wait)))
-            (counts,) = self._reader.survey([newest], self._now)
+            (counts,) = self._reader.count_windows([newest], self._now)
             if counts.rows and not counts.labelled:
                 raise CheckWarning(
                     f"{rows:,} rows, yet no live row has a label around {newest.start:%Y-%m-%d}; check `id`"

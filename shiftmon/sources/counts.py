@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import gcd
 
 from shiftmon.columns.sampling import ColumnCounts
@@ -33,7 +33,7 @@ _COLUMNS_A_QUERY = 200
 class WindowCounts:
     rows: int = 0
     labelled: int = 0
-    digest: str = fingerprint(0, 0)
+    content_hash: str = fingerprint(0, 0)
     """The content hash. It changes with any value of any row, and with nothing else."""
     problem: str | None = None
     """Why the window cannot be read now."""
@@ -64,12 +64,24 @@ class Counting:
         edges = ((bisect_left(starts, first), bisect_left(starts, last + 1)) for first, last in spans)
         return [self._summed(row[1:] for row in steps[start:end]) for start, end in edges]
 
+    def without_label(self) -> "Counting":
+        label = match_column(self.roles.label, self.columns)
+        return replace(
+            self, columns={column: kind for column, kind in self.columns.items() if column != label}
+        )
+
     def rows_and_labels(self) -> tuple[int, int, str]:
         """All rows, those with a label, and SQL for the label's key, which is null where there is none."""
         rows = dict(self._fetch(f"SELECT {self._coarse_label()}, count(*) FROM ({self.query}) GROUP BY 1"))
         key, missing = self._label_key(), self._missing(rows)
         label = f"CASE WHEN {key} NOT IN {literals(missing)} THEN {key} END"
         return sum(rows.values()), self._labelled(rows), label
+
+    def no_labels(self) -> set[str]:
+        """The keys that stand for no label in these rows."""
+        return self._missing(
+            key for (key,) in self._fetch(f"SELECT DISTINCT {self._coarse_label()} FROM ({self.query})")
+        )
 
     def row_hash(self) -> str:
         """A null counts as a column that is not there, so a new column leaves older rows as they were."""

@@ -1,15 +1,17 @@
 """The label join.
 
 Ids match as text, so 7, 7.0 and "7" are one id. Of an id's labels that have arrived, the latest counts: by
-the arrival column, then by the file's mtime and name, then by the line. A placeholder, such as NA or
-None, never replaces a label. Every live row comes out exactly once, with or without a label.
+the arrival column, then by the file's mtime and name, then by the line. A placeholder, such as NA,
+never replaces a label. Every live row comes out exactly once, with or without a label.
 """
 
 from datetime import datetime
 
 from shiftmon.config import MonitorConfig
 from shiftmon.errors import DataError
-from shiftmon.schema.names import match_column
+from shiftmon.schema.labels import missing_labels
+from shiftmon.schema.missing import PLACEHOLDERS
+from shiftmon.schema.names import fold, match_column
 from shiftmon.schema.times import microseconds
 from shiftmon.sources.fragments import PLACE
 from shiftmon.sources.sql import (
@@ -44,7 +46,8 @@ def with_labels(engine: Engine, rows: str, labels: str, monitor: MonitorConfig, 
         SELECT {listed_key} AS key, {label} AS label, {TIME} AS arrived, {PLACE} AS place FROM ({labels})
         WHERE {label} IS NOT NULL AND coalesce({TIME} <= {microseconds(now)}, true)
     """
-    ranks = [f"NOT {is_placeholder('label', kind)}"] * (kind == "VARCHAR")
+    missing = _no_labels(engine, arrived, monitor) if kind == "VARCHAR" else PLACEHOLDERS
+    ranks = [f"NOT {is_placeholder('label', kind, missing)}"] * (kind == "VARCHAR")
     ranks += [f"coalesce(arrived, {-(2**62)})"] * bool(monitor.labels.arrived)
     order = f"({', '.join([*ranks, last])})"
     latest = f"""
@@ -57,7 +60,7 @@ def with_labels(engine: Engine, rows: str, labels: str, monitor: MonitorConfig, 
         choices[value_of(f"live.{name(own)}", live[own])] = live[own]
     # None may be a class, so a placeholder comes through where there is nothing else.
     placeholders = {value: kind for value, kind in choices.items() if kind == "VARCHAR"}
-    choices = {_without_placeholders(value, kind): kind for value, kind in choices.items()}
+    choices = {_without_placeholders(value, kind, missing): kind for value, kind in choices.items()}
     if monitor.labels.absent is not None and monitor.delay is not None:
         waited = f"coalesce(live.{TIME} <= {microseconds(now - monitor.delay)}, true)"
         absent, kind = _constant(monitor.labels.absent)
@@ -83,8 +86,19 @@ def _listed_label(listed: Columns, monitor: MonitorConfig) -> tuple[str, str]:
     return _constant(monitor.positive or "1")
 
 
-def _without_placeholders(value: str, kind: str) -> str:
-    return f"CASE WHEN NOT {is_placeholder(value, kind)} THEN {value} END" if kind == "VARCHAR" else value
+def _no_labels(engine: Engine, listed: str, monitor: MonitorConfig) -> frozenset[str]:
+    """The placeholders, less any that is a class of these labels."""
+    words = f"SELECT DISTINCT if(try_cast(label AS DOUBLE) IS NULL, label, '0') FROM ({listed})"
+    found = {fold(word) for (word,) in engine.execute(words).fetchall()}
+    return PLACEHOLDERS - (found - missing_labels(found, binary=monitor.binary))
+
+
+def _without_placeholders(value: str, kind: str, missing: frozenset[str]) -> str:
+    return (
+        f"CASE WHEN NOT {is_placeholder(value, kind, missing)} THEN {value} END"
+        if kind == "VARCHAR"
+        else value
+    )
 
 
 def _constant(text: str) -> tuple[str, str]:

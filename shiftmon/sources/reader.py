@@ -18,11 +18,11 @@ from shiftmon.sources.files.listing import NothingThere, list_files, some_files
 from shiftmon.sources.fragments import NO_ROWS, Span, between, hull, select
 from shiftmon.sources.labels import keys_of, with_labels
 from shiftmon.sources.roles import Limits, Roles, label_roles
-from shiftmon.sources.rows import Rows
+from shiftmon.sources.rows import WindowRows
 from shiftmon.sources.source import Source, open_source, raise_first
 from shiftmon.sources.sql import Engine, columns_of, connect
 
-__all__ = ["Rows", "WindowCounts", "WindowReader", "stamp"]
+__all__ = ["WindowCounts", "WindowReader", "WindowRows", "sources_version"]
 
 _ALL_TIME = (datetime.fromisoformat("1700-01-01T00Z"), datetime.fromisoformat("2250-01-01T00Z"))
 
@@ -34,7 +34,7 @@ class TimeRange(Protocol):
     def end(self) -> datetime: ...
 
 
-def stamp(monitor: MonitorConfig) -> str | None:
+def sources_version(monitor: MonitorConfig) -> str | None:
     """Stays the same while the monitor's data does, and reads no rows. None where only reading can tell."""
     sources = [s for s in (monitor.live, monitor.labels, monitor.baseline) if s and (s.path or s.url)]
     if _labels_follow_the_clock(monitor) or any(source.url for source in sources):
@@ -94,7 +94,7 @@ class WindowReader:
         raise_first(self._labels.problems())
         return self._labels.count()[0]
 
-    def survey(self, windows: Sequence[TimeRange], now: datetime) -> list[WindowCounts]:
+    def count_windows(self, windows: Sequence[TimeRange], now: datetime) -> list[WindowCounts]:
         """What each window holds. Only the windows whose files changed since the last survey are read."""
         raise_first(self._labels.problems() if self._labels else [])
         spans = [between(window.start, window.end) for window in windows]
@@ -114,7 +114,7 @@ class WindowReader:
         return [WindowCounts(problem=problems[span][0]) if problems[span] else found[span] for span in spans]
 
     @contextmanager
-    def read(self, window: TimeRange, now: datetime, classes: Collection[str] = ()) -> Iterator[Rows]:
+    def read(self, window: TimeRange, now: datetime, classes: Collection[str] = ()) -> Iterator[WindowRows]:
         """The live rows of `window`, with the labels that are known at `now`.
 
         The baseline's `classes` tell whether a label such as None is one. They never move the content hash.
@@ -127,10 +127,10 @@ class WindowReader:
             if self.problems and not engine.execute(f"FROM ({query}) LIMIT 1").fetchall():
                 raise_first(self.problems)
             query = _stored(engine, query, self._labelled(engine, scratch, query, now))
-            yield Rows(engine, query, fragments, self._roles, self._limits, classes)
+            yield WindowRows(engine, query, fragments, self._roles, self._limits, classes)
 
     @contextmanager
-    def read_baseline(self, now: datetime) -> Iterator[Rows]:
+    def read_baseline(self, now: datetime) -> Iterator[WindowRows]:
         """The rows of a baseline that is a source of its own. Its labels may come from the label source."""
         monitor, baseline = self._monitor, self._monitor.baseline
         if baseline.path:
@@ -147,9 +147,9 @@ class WindowReader:
             self._baseline_joined = not match_column(monitor.label, columns_of(engine, query))
             if self._baseline_joined:
                 query = _stored(engine, query, self._labelled(engine, scratch, query, now))
-            yield Rows(engine, query, fragments, self._roles, self._limits)
+            yield WindowRows(engine, query, fragments, self._roles, self._limits)
 
-    def baseline_stamp(self, now: datetime) -> str:
+    def baseline_content_hash(self, now: datetime) -> str:
         """The content hash of the baseline's rows. Files that have not changed are not read again."""
         memo = f"baseline-{fingerprint(self._monitor.name)}"
         known = self._cache.load(memo)
@@ -158,7 +158,7 @@ class WindowReader:
         if content_hash := known.get(versions[False]) or known.get(versions[True]):
             return content_hash
         with self.read_baseline(now) as rows:
-            content_hash = rows.tally.digest
+            content_hash = rows.counts.content_hash
         if version := versions[self._baseline_joined]:
             self._cache.save(memo, {version: content_hash})
         return content_hash
@@ -181,7 +181,7 @@ class WindowReader:
         with self._cache.scratch() as scratch, connect(scratch) as engine:
             fragments = self._live.fragments(hull(spans), scratch)
             query = self._labelled(engine, scratch, select(engine, fragments, self._roles, hull(spans)), now)
-            return Rows(engine, query, fragments, self._roles, self._limits).counts_by_span(spans)
+            return WindowRows(engine, query, fragments, self._roles, self._limits).counts_by_span(spans)
 
     def _labelled(self, engine: Engine, scratch: Path, rows: str, now: datetime) -> str:
         if self._labels is None or rows == NO_ROWS:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from shiftmon.columns.sampling import Sampling
 from shiftmon.schema.levels import usual_spellings
-from shiftmon.schema.names import PANDAS_INDEX, find_column, fold
+from shiftmon.schema.names import PANDAS_INDEX, find_column, fold, match_column
 from shiftmon.schema.times import instant
 from shiftmon.sources.counts import Counting, WindowCounts
 from shiftmon.sources.fragments import TWIN, Fragment, Span
@@ -24,7 +24,7 @@ _MISSING_SEGMENT = "(missing)"
 _MOST_SEGMENTS = 10_000
 
 
-class Rows:
+class WindowRows:
     """`query` has TIME in place of the time column. It reads `fragments`, and perhaps labels."""
 
     def __init__(
@@ -44,8 +44,12 @@ class Rows:
         self._keys: dict[str, dict[str, int]] = {}
 
     @cached_property
-    def tally(self) -> WindowCounts:
+    def counts(self) -> WindowCounts:
         return self._counting.whole()
+
+    def features_hash(self) -> str:
+        """The content hash of all but the label."""
+        return self._counting.without_label().whole().content_hash
 
     def counts_by_span(self, spans: Sequence[Span]) -> list[WindowCounts]:
         return self._counting.by_span(spans)
@@ -78,11 +82,15 @@ class Rows:
         ranges: Mapping[str, Sequence[float]] | None = None,
         categories: Sequence[str] = (),
     ) -> tuple[pd.DataFrame, Sampling | None]:
-        """All rows, or beyond `max_rows` a sample. `ranges` and `categories` are the baseline's."""
+        """All rows, or beyond `max_rows` a sample. `ranges` and `categories` are the baseline's.
+
+        Where there is no label, however that is spelt, the label is null.
+        """
         ranges = ranges or {}
         wanted = {fold(column) for column in (*ranges, *categories)}
         columns = _content_of(self._all, [column for column in self._folders if fold(column) not in wanted])
-        query = f"SELECT {', '.join(map(name, columns))} FROM ({self._query}) WHERE {self._inside(segment)}"
+        selected = ", ".join(map(self._selected, columns))
+        query = f"SELECT {selected} FROM ({self._query}) WHERE {self._inside(segment)}"
         counting = replace(self._counting, query=query, columns=columns)
         rows, labelled, label = counting.rows_and_labels()
         size = self._limits.sample_size(len(columns))
@@ -90,6 +98,16 @@ class Rows:
             return self._frame(self._engine.sql(query).to_arrow_table()), None
         table, weights = draw(self._engine, query, counting.row_hash(), label, size, self._limits.seed)
         return self._frame(table), Sampling(weights, rows, labelled, counting.by_column(ranges, categories))
+
+    def _selected(self, column: str) -> str:
+        if self._all[column] != "VARCHAR" or column != match_column(self._roles.label, self._all):
+            return name(column)
+        key = key_of(name(column), "VARCHAR")
+        return f"CASE WHEN {key} NOT IN {literals(self._no_labels)} THEN {name(column)} END AS {name(column)}"
+
+    @cached_property
+    def _no_labels(self) -> set[str]:
+        return self._counting.no_labels()
 
     def _parsed(self, segment: str) -> tuple[str | None, str]:
         column = self.segment_column(segment)

@@ -22,10 +22,13 @@ TIME = '"shiftmon:time"'
 """Microseconds since the epoch. shiftmon's own columns begin with OWN."""
 OWN = "shiftmon:"
 # Caching and reading ahead hold whole row groups, beyond the memory limit.
-_SESSION = """
+_SESSION = (
+    """
     SET TimeZone = 'UTC'; SET enable_progress_bar = false;
-    SET enable_external_file_cache = false; SET disable_parquet_prefetching = true; SET read_ahead_depth = 0
+    SET enable_external_file_cache = false; SET disable_parquet_prefetching = true
 """
+    + "; SET read_ahead_depth = 0" * (not duckdb.__version__.startswith("1."))
+)
 _SLOW_WHEN_WIDE = "common_subexpressions,expression_rewriter,statistics_propagation,column_lifetime"
 _FAULTS_OF_THE_DATA = (duckdb.IOException, duckdb.InvalidInputException, duckdb.DataError)
 _FLOATS = ("FLOAT", "DOUBLE")
@@ -118,11 +121,11 @@ def id_key(column: str, kind: str) -> str:
     return f"uuid_digits({key_of(column, kind)})" if kind == "VARCHAR" else key_of(column, kind)
 
 
-def is_placeholder(column: str, kind: str) -> str:
+def is_placeholder(column: str, kind: str, words: frozenset[str] = PLACEHOLDERS) -> str:
     """Whether a label or a number is missing, or may be."""
     if kind != "VARCHAR":
         return is_missing(column, kind)
-    return f"coalesce(lower(stripped({column})) IN {literals(PLACEHOLDERS)}, true)"
+    return f"coalesce(lower(stripped({column})) IN {literals(words)}, true)"
 
 
 @cache

@@ -78,7 +78,7 @@ def _sample(
     from shiftmon.sources.cache import Cache
     from shiftmon.sources.files.catalog import FileSource
     from shiftmon.sources.fragments import select
-    from shiftmon.sources.rows import Rows
+    from shiftmon.sources.rows import WindowRows
     from shiftmon.sources.source import raise_first
     from shiftmon.sources.sql import connect
 
@@ -86,5 +86,5 @@ def _sample(
         files = FileSource(source, roles, cache, hints)
         raise_first(files.problems())
         fragments = files.fragments(None, scratch)
-        rows = Rows(engine, select(engine, fragments, roles), fragments, roles, limits, classes)
+        rows = WindowRows(engine, select(engine, fragments, roles), fragments, roles, limits, classes)
         return rows.take(None, ranges, categories)

@@ -4,7 +4,7 @@ import yaml
 from tests.cli.loan_book import loans
 from tests.commands import shiftmon
 from tests.servers import free_port
-from tests.sources.feeds import write
+from tests.sources.readers import write
 
 MONITOR = {
     "name": "loans",

@@ -7,7 +7,7 @@ import pytest
 import shiftmon as library
 from tests.cli.loan_book import loans
 from tests.commands import refusal, shiftmon
-from tests.sources.feeds import write
+from tests.sources.readers import write
 
 ROLES = {"label": "defaulted", "score": "p_default", "time": "issued_at", "id": "loan_id"}
 FLAGS = [word for role, name in ROLES.items() for word in (f"--{role}", name)]

@@ -8,7 +8,7 @@ import pytest
 from shiftmon.config import load_config
 from tests.cli.loan_book import loans
 from tests.commands import refusal, shiftmon
-from tests.sources.feeds import write
+from tests.sources.readers import write
 
 
 @pytest.fixture(autouse=True)
@@ -66,8 +66,7 @@ def test_a_code_among_real_values_is_not_proposed_and_given_settings_are_written
 def test_a_list_of_numbers_is_proposed_as_a_feature(tmp_path):
     rows = loans()
     write(tmp_path / "a.parquet", rows.assign(vector=rows[["income", "debt, share"]].to_numpy().tolist()))
-    assert shiftmon("init", "a.parquet").status == 0
-    monitor = load_config("shiftmon.yaml").monitors[0]
+    monitor = proposed("a.parquet")
     assert (monitor.label, monitor.exclude) == ("defaulted", ())
 
 

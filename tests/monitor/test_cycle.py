@@ -21,7 +21,7 @@ def test_catches_up_on_what_is_due_and_then_changes_nothing(site):
     before, workers = dump(site), CountingWorkers()
     cycle(site, day(3.6), workers)
     assert dump(site) == before
-    assert [name for name, _ in workers.tasks] == ["stamp"]
+    assert [name for name, _ in workers.tasks] == ["sources_version"]
     assert len(cycle(site, after(3)).windows) == 4
 
 

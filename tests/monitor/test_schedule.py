@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shiftmon.monitor.daemon import trigger_for
-from tests.sources.feeds import monitor_in
+from tests.sources.readers import monitor_in
 
 
 def firings(start, count, **settings):

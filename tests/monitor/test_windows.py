@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shiftmon.monitor.windows import Calendar, Window
-from tests.sources.feeds import monitor_in
+from tests.sources.readers import monitor_in
 
 ZONES = ["UTC", "Europe/Berlin", "America/Santiago", "America/Havana", "Asia/Kolkata", "Australia/Lord_Howe"]
 LENGTHS = ["15m", "1h", "90m", "2h", "6h", "1d", "3d", "1w", "2w", "1mo", "3mo", "1y"]

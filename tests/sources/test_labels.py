@@ -10,15 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shiftmon.errors import DataError
-from tests.sources.feeds import NOW, day, feed_in, hourly, rows_of, write
+from tests.sources.readers import NOW, day, hourly, reader_in, rows_of, write
 
 LIVE = hourly(1)[:4].drop(columns="y")
 
 
 def joined(folder, now=NOW, **labels):
-    feed = feed_in(folder, id="id", label="y", labels={"path": "labels", **labels})
-    frame = rows_of(feed, day(1), now)
-    assert feed.survey([day(1)], now)[0].labelled == (frame.y.count() if "y" in frame else 0)
+    reader = reader_in(folder, id="id", label="y", labels={"path": "labels", **labels})
+    frame = rows_of(reader, day(1), now)
+    assert reader.count_windows([day(1)], now)[0].labelled == (frame.y.count() if "y" in frame else 0)
     return [None if pd.isna(y) else y for y in frame.get("y", [None] * len(frame))]
 
 
@@ -44,7 +44,7 @@ def test_each_row_comes_out_once_with_its_latest_label(ids, files, kinds):
         for number, file in enumerate(files):
             labels = pd.DataFrame([(kinds[number](id), y) for id, y in file], columns=["id", "y"])
             write_labels(folder, f"{9 - number}.{['parquet', 'csv'][number % 2]}", labels, number)
-        frame = rows_of(feed_in(folder, id="id", label="y", labels="labels"), day(1), by="n")
+        frame = rows_of(reader_in(folder, id="id", label="y", labels="labels"), day(1), by="n")
     assert frame.n.tolist() == sorted(ids)
     assert [None if pd.isna(y) else y for y in frame.get("y", [None] * len(ids))] == [
         *map(latest.get, sorted(ids))
@@ -103,10 +103,10 @@ def test_a_baseline_without_labels_takes_them_from_the_label_source(tmp_path):
     marks = set()
     for labels in ("id,y\n0,1\n", "id,y\n0,1\n99,1\n", "id,y\n0,1\n1,0\n"):
         write(tmp_path / "labels/a.csv", labels)
-        feed = feed_in(tmp_path, id="id", label="y", labels="labels")
-        marks.add(feed.baseline_stamp(NOW))
-    with feed.read_baseline(NOW) as rows:
-        assert (rows.tally.rows, rows.tally.labelled, len(marks)) == (4, 2, 2)
+        reader = reader_in(tmp_path, id="id", label="y", labels="labels")
+        marks.add(reader.baseline_content_hash(NOW))
+    with reader.read_baseline(NOW) as rows:
+        assert (rows.counts.rows, rows.counts.labelled, len(marks)) == (4, 2, 2)
 
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.csv", "a.jsonl"])
@@ -123,10 +123,10 @@ def test_a_baseline_without_labels_takes_them_from_the_label_source(tmp_path):
 )
 def test_labelled_rows_are_those_that_the_encoder_takes(tmp_path, name, labels, classes, labelled):
     write(tmp_path / "live" / name, LIVE.assign(y=labels))
-    feed = feed_in(tmp_path, label="y")
-    (surveyed,) = feed.survey([day(1)], NOW)
-    with feed.read(day(1), NOW, classes) as rows:
-        assert (rows.tally.labelled, rows.tally.digest) == (labelled, surveyed.digest)
+    reader = reader_in(tmp_path, label="y")
+    (surveyed,) = reader.count_windows([day(1)], NOW)
+    with reader.read(day(1), NOW, classes) as rows:
+        assert (rows.counts.labelled, rows.counts.content_hash) == (labelled, surveyed.content_hash)
     assert classes or surveyed.labelled == labelled
 
 
@@ -153,5 +153,12 @@ def test_binary_ids_join_their_labels(tmp_path, live, listed):
     write(tmp_path / "live/a.parquet", LIVE.assign(id=list(map(live, ids))))
     write(tmp_path / "labels/a.parquet", pd.DataFrame({"id": map(listed, ids[1:]), "y": [1, 0, 1]}))
     write(tmp_path / "labels/b.csv", "id,y\nünknown,1\n0,1\n")
-    feed = feed_in(tmp_path, id="id", label="y", labels="labels")
-    assert rows_of(feed, day(1), by="at").y.fillna(-1).tolist() == [-1, 1, 0, 1]
+    reader = reader_in(tmp_path, id="id", label="y", labels="labels")
+    assert rows_of(reader, day(1), by="at").y.fillna(-1).tolist() == [-1, 1, 0, 1]
+
+
+@pytest.mark.parametrize(("first", "latest"), [("Mild", "None"), ("yes", "yes")])
+def test_none_corrects_a_label_only_where_it_is_a_class(tmp_path, first, latest):
+    write(tmp_path / "live/a.parquet", LIVE)
+    write(tmp_path / "labels/a.parquet", pd.DataFrame({"id": [LIVE.id[0]] * 2, "y": [first, "None"]}))
+    assert joined(tmp_path)[0] == latest

@@ -4,8 +4,8 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from shiftmon.errors import DataError
-from shiftmon.sources.reader import stamp
-from tests.sources.feeds import NOW, day, feed_in, hourly, monitor_in, rows_of, write
+from shiftmon.sources.reader import sources_version
+from tests.sources.readers import NOW, day, hourly, monitor_in, reader_in, rows_of, write
 
 ROWS = hourly()
 
@@ -45,17 +45,17 @@ def test_objects_read_as_files_do(tmp_path, storage):
             "live": {"path": path, "s3": s3},
             "labels": {"path": "s3://scores/labels/a.csv.gz", "s3": s3},
         }
-        frame = rows_of(feed_in(tmp_path, id="id", label="y", **settings), day(2))
+        frame = rows_of(reader_in(tmp_path, id="id", label="y", **settings), day(2))
         pd.testing.assert_frame_equal(frame, ROWS[24:48].reset_index(drop=True))
 
     settings |= {"id": "id", "label": "y"}
-    before = stamp(monitor_in(tmp_path, **settings))
+    before = sources_version(monitor_in(tmp_path, **settings))
     put("live/day=2/b.parquet", ROWS[24:26].drop(columns="y"))
-    assert stamp(monitor_in(tmp_path, **settings)) != before
-    assert feed_in(tmp_path, **settings).survey([day(2)], NOW)[0].labelled == 26
+    assert sources_version(monitor_in(tmp_path, **settings)) != before
+    assert reader_in(tmp_path, **settings).count_windows([day(2)], NOW)[0].labelled == 26
 
 
 @pytest.mark.parametrize("path", ["s3://wrong/live/*.csv", "s3://scores/wrong.csv"])
 def test_a_wrong_bucket_or_key_is_named(tmp_path, storage, path):
     with pytest.raises(DataError, match=r"s3://.*wrong.*no such file"):
-        feed_in(tmp_path, live={"path": path, "s3": storage[1]}).span()
+        reader_in(tmp_path, live={"path": path, "s3": storage[1]}).span()

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from shiftmon.columns.sampling import ColumnCounts
 from shiftmon.sources.sampling import sampling_rates
-from tests.sources.feeds import NOW, day, feed_in, write
+from tests.sources.readers import NOW, day, reader_in, write
 
 SIZE = 60_000
 
@@ -23,8 +23,8 @@ def rows():
 
 
 def sample(folder, segment=None, **settings):
-    feed = feed_in(folder, label="y", max_rows=4000, segments="region", **settings)
-    with feed.read(day(1), NOW) as found:
+    reader = reader_in(folder, label="y", max_rows=4000, segments="region", **settings)
+    with reader.read(day(1), NOW) as found:
         return found.take(segment, {"x": (-3, 3)}, ["region"])
 
 

@@ -11,7 +11,7 @@ from shiftmon.errors import DataError
 from shiftmon.schema.options import Options
 from shiftmon.sources.files import delimited, json_records
 from shiftmon.sources.tables import read_files, read_table, source_at
-from tests.sources.feeds import write
+from tests.sources.readers import write
 
 CLEAN = "n,x,city,ok\n1,2.5,Köln,true\n2,,Oslo,false\n3,1250.75,,true\n"
 EXPECTED = pd.DataFrame(

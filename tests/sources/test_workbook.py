@@ -8,7 +8,7 @@ from openpyxl import Workbook
 from shiftmon.config import Reading
 from shiftmon.errors import DataError
 from shiftmon.sources.tables import read_table
-from tests.sources.feeds import day, feed_in, rows_of, write
+from tests.sources.readers import day, reader_in, rows_of, write
 
 TABLE = [
     ["at", "x", "share", "zip", "ok", 2024],
@@ -67,7 +67,7 @@ def test_a_monitor_reads_workbooks_beside_csv_files(tmp_path):
     workbook(tmp_path / "live/a.xlsx", Data=[["at", "clock"], [date(2024, 3, 1), time(6, 30)]])
     write(tmp_path / "live/~$a.xlsx", "Excel's lock")
     write(tmp_path / "live/b.csv", "at,clock\n01/03/2024,7\n")
-    frame = rows_of(feed_in(tmp_path, time_format="%d/%m/%Y", time_of_day="clock"), day(1), by="at")
+    frame = rows_of(reader_in(tmp_path, time_format="%d/%m/%Y", time_of_day="clock"), day(1), by="at")
     assert frame["at"].dt.strftime("%H:%M").tolist() == ["06:30", "07:00"]
 
 

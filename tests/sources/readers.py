@@ -18,7 +18,7 @@ def monitor_in(folder, **settings):
     return checked(MonitorConfig, usual | settings, context={"folder": folder})
 
 
-def feed_in(folder, **settings):
+def reader_in(folder, **settings):
     return WindowReader(monitor_in(folder, **settings), folder / "state")
 
 
@@ -27,8 +27,8 @@ def day(number, days=1):
     return Window(start, start + timedelta(days=days))
 
 
-def rows_of(feed, window, now=NOW, by="id"):
-    with feed.read(window, now) as rows:
+def rows_of(reader, window, now=NOW, by="id"):
+    with reader.read(window, now) as rows:
         frame, sampling = rows.take()
     assert sampling is None
     return frame.sort_values(by, ignore_index=True) if by in frame else frame
