@@ -135,7 +135,7 @@ def test_a_sample_that_keeps_all_positives_stands_for_the_whole():
     frame, sampling = sampled(whole, **counts)
     result = baseline.compare(frame, sampling=sampling)
     assert result.verdict == "stable"
-    assert result.rows == shiftmon.result.Rows(10_000, 12_000, 12_000, len(frame))
+    assert result.rows == shiftmon.figures.Rows(10_000, 12_000, 12_000, len(frame))
     assert result.label_rate.factual == pytest.approx(whole.bad.mean(), abs=0.01)
     assert result.performance["accuracy"].realized == pytest.approx(
         ((whole.p > 0.5) == whole.bad).mean(), abs=0.015

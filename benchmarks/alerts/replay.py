@@ -1,4 +1,4 @@
-"""Check windows against a baseline, and reader them to the rules one at a time, as the daemon does."""
+"""Check windows against a baseline, and give them to the rules one at a time, as the daemon does."""
 
 import json
 from collections.abc import Callable, Sequence
