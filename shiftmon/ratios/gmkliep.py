@@ -34,4 +34,4 @@ class GMKLIEP(MixtureRatio):
 
     def _precisions(self, shapes: Array) -> tuple[Array, Chain]:
         """Σ⁻¹ = LLᵀ."""
-        return shapes @ shapes.mT, lambda gradient: 2 * gradient @ shapes
+        return shapes @ shapes.swapaxes(-1, -2), lambda gradient: 2 * gradient @ shapes

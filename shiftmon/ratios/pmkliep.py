@@ -51,7 +51,7 @@ class PMKLIEP(MixtureRatio):
     def _precisions(self, shapes: Array) -> tuple[Array, Chain]:
         noise, loadings = from_log(shapes[:, 0, 0]), shapes[:, 1:]
         spheres = (noise + _SMALLEST_VARIANCE)[:, None, None] * np.eye(loadings.shape[1])
-        precisions = np.linalg.inv(loadings @ loadings.mT + spheres)
+        precisions = np.linalg.inv(loadings @ loadings.swapaxes(-1, -2) + spheres)
 
         def chain(gradient: Array) -> Array:
             in_covariance = -precisions @ gradient @ precisions
