@@ -17,9 +17,9 @@ from shiftmon.ratios.arrays import Scaler, count
 from shiftmon.ratios.base import Seed
 from shiftmon.schema.arrays import Array
 
-_COMPONENTS = (1, 3, 5, 7, 9, 11, 13, 15)
+_MIXTURE_SIZES = (1, 3, 5, 7, 9, 11, 13, 15)
 _MOST_ROWS = 10_000
-_MOST_CELLS = 10_000_000
+_MOST_DENSITY_CELLS = 10_000_000
 """Components × rows × features over which the information is averaged."""
 _RIDGE = 1e-4
 
@@ -114,7 +114,7 @@ class _Conditioned:
 
 
 def _start(shares: Array, means: Array, covariances: Array, x: Array) -> _Conditioned:
-    x = x[: max(_MOST_CELLS // means.size, 100)]
+    x = x[: max(_MOST_DENSITY_CELLS // means.size, 100)]
     return _Conditioned(np.log(shares)[:, None] + np.zeros(len(x)), x - means[:, None], covariances)
 
 
@@ -147,7 +147,7 @@ def _mixture(x: Array, seed: int) -> GaussianMixture:
     half = len(x) // 2
     best_score, best_size = -np.inf, 1
     # Each component needs more rows than it has dimensions.
-    for size in (size for size in _COMPONENTS if size * (x.shape[1] + 1) <= half):
+    for size in (size for size in _MIXTURE_SIZES if size * (x.shape[1] + 1) <= half):
         score = of(size).fit(x[:half]).score(x[half:])
         if score > best_score:
             best_score, best_size = score, size

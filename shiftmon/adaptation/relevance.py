@@ -19,7 +19,7 @@ _PRICE = 0.04
 _ENOUGH = 0.6
 """A few features can stand for all if they explain this share of what all explain."""
 _ROUNDS = (4, 12, 40)
-_FOLDS = 3
+_RELEVANCE_FOLDS = 3
 
 
 class _Objective(NamedTuple):
@@ -97,8 +97,8 @@ class FeatureSelection:
         units = self.sample.key if self.sample.group is None else self.sample.group
         unit = np.unique(units, return_inverse=True)[1]
         # With only a few distinct rows or groups, keeping them whole would leave nothing to learn from.
-        fold = (unit if unit.max() >= 10 * _FOLDS else np.arange(len(unit))) % _FOLDS
-        return [fold == k for k in range(_FOLDS)]
+        fold = (unit if unit.max() >= 10 * _RELEVANCE_FOLDS else np.arange(len(unit))) % _RELEVANCE_FOLDS
+        return [fold == k for k in range(_RELEVANCE_FOLDS)]
 
     @cached_property
     def _truth(self) -> Array:

@@ -12,7 +12,7 @@ from shiftmon.records import Window
 
 # A Monday, so that weeks start on Mondays, and the first day of a year, so that quarters start in January.
 _ORIGIN = datetime(2024, 1, 1)
-_HOUR = timedelta(hours=1)
+_LONGEST_ELAPSED_PERIOD = timedelta(hours=1)
 
 
 class Calendar:
@@ -106,7 +106,7 @@ class Calendar:
     def _moved(self, time: datetime, period: Period, times: int) -> datetime:
         # Up to an hour, time is as it elapses, so the hour that autumn repeats has windows of its own.
         # Longer periods keep to the wall clock, so a day has 23 to 25 hours.
-        if period.length <= _HOUR:
+        if period.length <= _LONGEST_ELAPSED_PERIOD:
             return time.astimezone(UTC) + period.length * times
         step = relativedelta(months=period.months * times) if period.months else period.length * times
         return (time.astimezone(self._zone) + step).astimezone(UTC)

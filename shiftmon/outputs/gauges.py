@@ -37,7 +37,7 @@ HELP = {
 }
 DRIVERS = 5
 _SEGMENT_ALERTS = [alert for alert, kind in ALERTS.items() if kind.scope == "segment"]
-_SHIFTS = ("total", "covariate", "concept", "label")
+_SHIFT_KINDS = ("total", "covariate", "concept", "label")
 
 
 class SnapshotCollector(Collector):
@@ -134,7 +134,7 @@ def _rows(result: Result, kind: str) -> Iterator[GaugeSample]:
 
 
 _FIGURES: dict[str, Callable[[Result, str], Iterator[GaugeSample]]] = {
-    **dict.fromkeys(_SHIFTS, _shift),
+    **dict.fromkeys(_SHIFT_KINDS, _shift),
     "ess": _ess,
     **dict.fromkeys(("baseline", "estimated", "realized"), _performance),
     "rows": _rows,

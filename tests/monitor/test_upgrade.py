@@ -8,11 +8,12 @@ from zipfile import ZipFile
 import pytest
 
 from shiftmon.config import load_config
-from shiftmon.monitor import baselines, planner
+from shiftmon.monitor import planner
 from shiftmon.monitor.baseline_store import software_version
 from shiftmon.monitor.history import as_json, read_history
 from shiftmon.monitor.service import rebaseline, run_once
 from shiftmon.monitor.workers import Workers
+from shiftmon.sources.rows import WindowRows
 from tests.monitor import released
 from tests.monitor.released import day, land_labels, land_rows, loans
 from tests.receivers import http_receiver
@@ -65,7 +66,7 @@ def later_release(monkeypatch):
     """Makes the code a release that hashes all rows in another way."""
 
     def install():
-        for module, name in [(planner, "fingerprint"), (baselines, "_frame_hash")]:
+        for module, name in [(planner, "fingerprint"), (WindowRows, "features_hash")]:
             old = getattr(module, name)
             monkeypatch.setattr(module, name, lambda *facts, old=old: old(*facts)[::-1])
         monkeypatch.setattr("shiftmon.monitor.baseline_store.version", lambda _: "later")

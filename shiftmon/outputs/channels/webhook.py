@@ -7,7 +7,7 @@ from shiftmon.outputs.channels.base import Channel, State
 from shiftmon.records import Incident
 from shiftmon.result import Result
 
-_FIGURES = (
+_RESULT_KEYS = (
     "verdict",
     "rows",
     "covariate",
@@ -49,5 +49,5 @@ def _payload(incident: Incident, state: State, result: Result | None, link: str 
         "summary": incident.summary,
         "text": f"{message.title(incident)}\n{message.body(incident, state, result, link)}",
         "link": link,
-        "result": figures and {name: figures[name] for name in _FIGURES},
+        "result": figures and {name: figures[name] for name in _RESULT_KEYS},
     }

@@ -40,6 +40,9 @@ class Experiment:
     def __init__(self, client: MlflowClient, store: MlflowStore, monitor: MonitorInfo) -> None:
         self.client, self.store, self.monitor = client, store, monitor
         found = client.get_experiment_by_name(monitor.experiment)
+        if found and found.lifecycle_stage == "deleted":
+            # A deleted experiment blocks its name, and takes no writes and no new name.
+            client.restore_experiment(found.experiment_id)
         if found and store.embedded and found.artifact_location != store.artifact_location:
             # The state folder was moved or copied, and MLflow cannot change where an experiment's files are.
             client.rename_experiment(found.experiment_id, f"moved/{found.experiment_id}/{found.name}")
@@ -47,11 +50,8 @@ class Experiment:
         if found is None:
             tags = {DESCRIPTION: EXPERIMENT_DESCRIPTION}
             self.id: str = client.create_experiment(monitor.experiment, store.artifact_location, tags)
-            return
-        self.id = found.experiment_id
-        if found.lifecycle_stage == "deleted":
-            # A deleted experiment blocks its name and takes no writes.
-            client.restore_experiment(found.experiment_id)
+        else:
+            self.id = found.experiment_id
 
     def search(self, condition: str, view: int = ViewType.ACTIVE_ONLY, page: int = 500) -> Iterator[Run]:
         """Runs that meet the condition, the one that started last first."""
@@ -85,12 +85,6 @@ class Experiment:
             max(overdue, default=0) < _DAY_MILLISECONDS
             and max(copies.values(), default=0) < MOST_REPLACED_CURVES
         ):
-            return
-        if deleted := self.client.search_experiments(ViewType.DELETED_ONLY, max_results=1):
-            # `mlflow gc` would destroy that too, which is for its owner to decide.
-            log.warning(
-                "replaced runs are kept while %s is deleted; restore it, or run `mlflow gc`", deleted[0].name
-            )
             return
         # Curves whose replacement was cut short are the only copy of their points.
         rebuilt = {run.data.tags[SERIES] for run in self.search("tags.kind = 'curves'")}

@@ -34,6 +34,13 @@ LOCAL_UI = "http://127.0.0.1:5000"
 """Where `mlflow ui` listens unless told otherwise."""
 CLASSIC_VIEW = "workflowType=machine_learning"
 """Without this query, the UI opens on empty pages meant for language models."""
+# `mlflow gc` takes these too, whichever runs it is given, and no client call lists deleted models.
+_DELETED_BY_USERS = """
+    SELECT 'experiment ' || name FROM experiments WHERE lifecycle_stage = 'deleted'
+    UNION ALL SELECT 'model ' || name FROM logged_models WHERE lifecycle_stage = 'deleted'
+"""
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -95,10 +102,24 @@ class MlflowStore:
         return MlflowClient(tracking_uri=uri, registry_uri=uri if self.database else None)
 
     def purge(self, run_ids: Sequence[str]) -> None:
-        """Free the space of deleted runs. MLflow offers that only as a command."""
+        """Free the space of deleted runs in the embedded store. MLflow offers that only as a command."""
+        with closing(sqlite3.connect(str(self.file), timeout=TIMEOUT_SECONDS)) as database:
+            deleted = database.execute(_DELETED_BY_USERS).fetchone()
+        if deleted:
+            log.warning("replaced runs are kept, because `mlflow gc` would destroy the deleted %s", *deleted)
+            return
+        # MLflow's variables may name other stores.
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("MLFLOW_")}
         stores = ["--backend-store-uri", self.uri, "--tracking-uri", self.uri]
         command = [sys.executable, "-m", "mlflow", "gc", *stores, "--run-ids", ",".join(run_ids)]
-        subprocess.run(command, cwd=self.artifacts.parent, capture_output=True, check=True, timeout=600)
+        subprocess.run(
+            command,
+            cwd=self.artifacts.parent,
+            env=environment | NO_TELEMETRY,
+            capture_output=True,
+            check=True,
+            timeout=600,
+        )
 
     def _open(self, file: Path) -> "MlflowClient":
         _configure()

@@ -138,7 +138,7 @@ def test_the_hour_that_a_clock_change_repeats_is_two_windows(monitor):
     assert len(set(links.values())) == len(monitor.curve("ess")) == 2
 
 
-def test_replaced_runs_stay_readable_and_are_purged_later(monitor, monkeypatch):
+def test_replaced_runs_stay_readable_and_are_purged_later(monitor, monkeypatch, tmp_path):
     monitor.publish(record(0))
     (old,) = monitor.runs("tags.kind = 'window'")
     monitor.publish(record(0, shifted(), revision=2))
@@ -149,9 +149,26 @@ def test_replaced_runs_stay_readable_and_are_purged_later(monitor, monkeypatch):
     monitor.publish()
     assert "report.html" in files(old)
     monitor.client.restore_experiment(theirs)
+    monkeypatch.setenv("MLFLOW_TRACE_STORE_URI", f"sqlite:///{tmp_path}/other.db")
+    monkeypatch.setenv("MLFLOW_REGISTRY_STORE_URI", f"sqlite:///{tmp_path}/other.db")
     monitor.publish()
     assert not files(old)
     assert len(monitor.runs(view=3)) == 2
+    assert not list(tmp_path.iterdir())
+
+
+def test_purging_spares_a_model_that_its_owner_deleted(tmp_path, monkeypatch, caplog):
+    monitor = Monitor(Tracking(tmp_path))
+    monitor.publish(record(0))
+    model = monitor.client.create_logged_model(monitor.experiment, "theirs")
+    weights = Path(model.artifact_location.removeprefix("file://"), "weights")
+    weights.parent.mkdir(parents=True, exist_ok=True)
+    weights.touch()
+    monitor.client.delete_logged_model(model.model_id)
+    monkeypatch.setattr(experiment, "KEEP_REPLACED_DAYS", -2)
+    monitor.publish(record(0, shifted(), revision=2))
+    assert weights.exists()
+    assert "the deleted model theirs" in caplog.text
 
 
 class Crash(BaseException):
@@ -263,12 +280,15 @@ def test_an_unknown_model_fails_the_probe_but_loses_no_window(tracking, model):
     assert monitor.curve("ess") == [(0, 0.98)]
 
 
-def test_a_copied_state_folder_keeps_its_artifacts_to_itself(tmp_path):
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_copied_state_folder_keeps_its_artifacts_to_itself(tmp_path, deleted):
     original = Monitor(Tracking(tmp_path / "a"))
     original.publish(record(0))
     shutil.copytree(tmp_path / "a", tmp_path / "b")
     copy = Monitor(Tracking(tmp_path / "b"))
     copy.info, copy.ledger = original.info, original.ledger
+    if deleted:
+        copy.client.delete_experiment(copy.experiment)
     copy.publish(record(1))
     assert len(original.runs()) == 2
     assert len(copy.runs()) == 3
