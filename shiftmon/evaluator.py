@@ -52,7 +52,7 @@ def _compare(dataset: Any, model: Any, output: str | None, /, baseline: Any, **o
         if options:
             raise ConfigError(f"A prepared baseline has its options already. Remove {', '.join(options)}.")
         return baseline.compare(_window(dataset, baseline.options.label))
-    baseline = _frame(baseline)
+    baseline = _frame(baseline, options)
     options.setdefault("label", dataset.targets_name)
     window = _window(dataset, options["label"])
     if "score" not in options and dataset.has_predictions:
@@ -68,11 +68,15 @@ def _compare(dataset: Any, model: Any, output: str | None, /, baseline: Any, **o
     return Baseline(baseline, **options).compare(window)
 
 
-def _frame(baseline: Any) -> pd.DataFrame:
+def _frame(baseline: Any, options: dict[str, Any]) -> pd.DataFrame:
+    from shiftmon.config.sources import Reading
+    from shiftmon.schema.options import Spelling
+    from shiftmon.schema.settings import checked
     from shiftmon.sources.tables import read_table
 
     if isinstance(baseline, str | PathLike):
-        return read_table(baseline)
+        spelling = {name: options[name] for name in Spelling.model_fields if options.get(name) is not None}
+        return read_table(baseline, checked(Reading, spelling))
     return baseline.to_pandas() if hasattr(baseline, "to_pandas") else pd.DataFrame(baseline)
 
 

@@ -77,6 +77,13 @@ def test_a_function_with_a_baseline_from_a_file_or_prepared(run, tmp_path):
     assert from_file.metrics["performance/accuracy/realized"] == pytest.approx(accuracy)
 
 
+def test_a_baseline_file_is_read_as_the_options_spell_it(run, tmp_path):
+    baseline, window = ((side[FEATURES] + 5).assign(y=side["y"], p=side["y"]) for side in (BASELINE, WINDOW))
+    baseline.to_csv(tmp_path / "baseline.csv", decimal=",", float_format="%.3f", index=False)
+    evaluation = evaluate(data=window, predictions="p", baseline=tmp_path / "baseline.csv", decimal=",")
+    assert evaluation.metrics["shift/covariate"] < 0.01
+
+
 def test_a_misspelt_option_is_named(run):
     with pytest.raises(shiftmon.ConfigError, match="did you mean 'exclude'"):
         evaluate(lambda rows: rows["a"], baseline=BASELINE, exclud=["b"])
