@@ -1,5 +1,6 @@
 """How much of a sample its weights leave, and how to leave more."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -64,7 +65,7 @@ def generalization_bound(ess: float, rows: int, pseudo_dimension: float, delta: 
             "The bound needs ess in (0, 1], delta in (0, 1) and pseudo_dimension in (0, rows]; got "
             f"ess={ess}, delta={delta}, pseudo_dimension={pseudo_dimension} and rows={rows}."
         )
-    complexity = pseudo_dimension * np.log(2 * np.e * rows / pseudo_dimension) + np.log(4 / delta)
+    complexity = pseudo_dimension * np.log(2 * math.e * rows / pseudo_dimension) + np.log(4 / delta)
     return float(2**1.25 / np.sqrt(ess) * (complexity / rows) ** 0.375)
 
 
