@@ -207,8 +207,8 @@ def _negative_then_positive(
             )
     elif {TRUTH.get(fold(word)) for word in pair} == {0, 1}:
         positive = label.code("1")
-    elif len(rows) == 2 and not numbers_of(pd.Series(pair), options).unread:
-        positive = 1
+    elif len(rows) == 2 and not (numbers := numbers_of(pd.Series(pair), options)).unread:
+        positive = int(numbers.values[1] >= numbers.values[0])
     elif len(rows) == 2 and score is not None and _varies_as_a_probability(score):
         y = levels.spread([label.code(key) for key in levels.keys])
         both = ~np.isnan(y + score)

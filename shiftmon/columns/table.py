@@ -11,7 +11,7 @@ from shiftmon.columns.values import arrow_of
 from shiftmon.errors import DataError
 from shiftmon.schema.missing import without_codes
 from shiftmon.schema.names import PANDAS_INDEX, match_column
-from shiftmon.schema.records import Named, check_width, python_columns, struct_fields
+from shiftmon.schema.records import Named, check_width, computable, python_columns, struct_fields
 
 MOST_SPARSE_KEYS = 100
 """A map with more keys, each on few rows, is keyed by data and not by the names of fields."""
@@ -44,9 +44,9 @@ class Table:
             )
         column = self._columns[name]
         if self._missing:
-            column = without_codes(
-                arrow_of(column) if isinstance(column, pd.Series) else column, self._missing
-            )
+            arrow = computable(arrow_of(column) if isinstance(column, pd.Series) else column)
+            if (nulled := without_codes(arrow, self._missing)) is not arrow:
+                column = nulled
         values = column if isinstance(column, pd.Series) else _as_series(column)
         return values if values.name == name else pd.Series(values, name=name, copy=False)
 
@@ -62,7 +62,11 @@ class Table:
 
     def has_record_of(self, field: str) -> bool:
         """A key that no row of a record has is missing on every row, and is no column that was dropped."""
-        return any(field.startswith(f"{record}.") for record in self._records)
+        records = (field[:end] for end, letter in enumerate(field) if letter == ".")
+        return any(
+            record in self._records or (record in self._columns and not any(map(_is_filled, self[record])))
+            for record in records
+        )
 
 
 def _fields(name: str, column: pd.Series | pa.ChunkedArray) -> Named:
@@ -103,8 +107,7 @@ def _as_arrow(frame: Any, side: str) -> pa.Table:
 
 
 def _as_series(column: pa.ChunkedArray) -> pd.Series:
-    if pa.types.is_dictionary(column.type) and pa.types.is_string_view(column.type.value_type):
-        column = column.cast(pa.dictionary(pa.int32(), pa.large_string()))
+    column = computable(column)
     # Integers with nulls would otherwise become floats, which cannot hold a 64-bit id.
     stays = pa.types.is_nested(column.type) or (pa.types.is_integer(column.type) and column.null_count)
     return column.to_pandas(types_mapper=pd.ArrowDtype if stays else None)

@@ -76,6 +76,8 @@ def since_1970(instants: pd.Series, unit: Literal["s", "D"]) -> Array:
 
 
 def arrow_of(values: pd.Series) -> pa.ChunkedArray:
+    if isinstance(values.dtype, pd.SparseDtype):
+        values = values.sparse.to_dense()
     column = python_column(values.to_numpy()) if values.dtype == object else pa.array(values)
     return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
 

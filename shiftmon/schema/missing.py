@@ -41,16 +41,26 @@ def numeric_codes(codes: Iterable[str]) -> list[float]:
 
 def without_codes(column: pa.ChunkedArray, codes: Collection[str]) -> pa.ChunkedArray:
     """Null where a value is one of the user's `missing` codes, such as -200 or 9999-12-31."""
-    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        listed = pa.array(codes, column.type)
-        return _nulled(column, pc.is_in(pc.utf8_trim_whitespace(column), listed)) if codes else column
-    if pa.types.is_boolean(column.type):  # Arrow would take the code 0 for false
-        return column
-    numeric = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-    for code in numeric_codes(codes) if numeric or pa.types.is_decimal(column.type) else codes:
+    return _nulled(column, _is_code(column, codes)) if codes else column
+
+
+def _is_code(column: pa.ChunkedArray, codes: Collection[str]) -> pa.ChunkedArray:
+    kind, found = column.type, pa.chunked_array([pa.repeat(False, len(column))])
+    if pa.types.is_dictionary(kind):
+        each = (_is_code(pa.chunked_array([c.dictionary]), codes).take(c.indices) for c in column.chunks)
+        return pa.chunked_array([chunk for part in each for chunk in part.chunks], pa.bool_())
+    if kind in (pa.string(), pa.large_string()):
+        as_floats = [f"{code}.0" for code in codes if code.lstrip("-").isdecimal()]
+        return pc.is_in(pc.utf8_trim_whitespace(column), pa.array([*codes, *as_floats], kind))
+    if pa.types.is_boolean(kind):  # Arrow would take the code 0 for false
+        return found
+    if pa.types.is_timestamp(kind):
+        column = pc.local_timestamp(column)
+    numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    for code in numeric_codes(codes) if numeric else codes:
         with suppress(pa.ArrowException):  # a code that does not fit the column's type cannot be in it
-            column = _nulled(column, pc.equal(column, pa.scalar(code).cast(column.type)))
-    return column
+            found = pc.or_(found, pc.equal(column, pa.scalar(code).cast(column.type)))
+    return found
 
 
 def _nulled(column: pa.ChunkedArray, where: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -54,6 +54,15 @@ def struct_fields(name: str, column: pa.ChunkedArray) -> Named:
         yield from struct_fields(f"{name}.{field.name}", values)
 
 
+def computable(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Arrow's functions take neither the string views that Polars gives nor float16."""
+    kind = column.type
+    if pa.types.is_dictionary(kind) and pa.types.is_string_view(kind.value_type):
+        return column.cast(pa.dictionary(pa.int32(), pa.large_string()))
+    wider = {pa.string_view(): pa.large_string(), pa.float16(): pa.float32()}
+    return next((column.cast(new) for old, new in wider.items() if kind == old), column)
+
+
 def check_width(columns: int, subject: str) -> None:
     if columns > MAX_COLUMNS:
         raise DataError(f"{subject} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}; keep fewer")

@@ -34,7 +34,8 @@ _EXCEL_DAYS = (25_569, 73_051)
 _EPOCH_BELOW = {"epoch_s": 1e11, "epoch_ms": 1e14, "epoch_us": 1e17, "epoch_ns": np.inf}
 _CLOCK = re.compile(r"(\d\d?)(?:\.0|[:.](\d\d)(?:[:.](\d\d(?:\.\d+)?))?)? ?([ap]m)?", re.IGNORECASE)
 _DIGITS = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
-_STARTS_AS_ISO = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d(:\d\d[\d:.,+ Z-]*)?)?)?|\d{8}T\d.*")
+_STARTS_AS_ISO = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d(:\d\d[\d:.,+ Z-]*(UTC)?)?)?)?|\d{8}T\d.*")
+_NO_TIMES = PLACEHOLDERS | {"infinity", "-infinity"}
 _HAS_OFFSET = r"\d[T ]\d.*(?:Z|[+-]\d\d(?::?\d\d)?)$"
 _DATE_AND_CLOCK = re.compile(r"(.*?)(?:([ T,]+)(\d{1,2}[:.]\d\d.*))?", re.DOTALL)
 _MONTHS = ("%b", "%B")
@@ -147,7 +148,7 @@ def _distinct_texts(values: pd.Series) -> tuple[np.ndarray, pd.Series]:
         values = values.dt.start_time
     codes, distinct = pd.factorize(values)
     keys = (level_key(value) or "" for value in distinct.tolist())
-    return codes, pd.Series([None if key.lower() in PLACEHOLDERS else key for key in keys], dtype=object)
+    return codes, pd.Series([None if key.lower() in _NO_TIMES else key for key in keys], dtype=object)
 
 
 def _as_numbers(values: pd.Series) -> pd.Series:
@@ -166,6 +167,8 @@ def _in_utc(times: pd.Series, timezone: str) -> pd.Series:
 
 
 def _from_text(texts: pd.Series, time_format: str, timezone: str) -> pd.Series:
+    if time_format == ISO:  # BigQuery ends its times with UTC, and Python's logging writes a decimal comma
+        texts = texts.map(lambda text: text.replace(" UTC", "Z").replace(",", "."), na_action="ignore")
     try:
         instants = pd.to_datetime(texts, format=time_format, errors="coerce", utc=True).astype(INSTANT)
     except (ValueError, re.error) as error:

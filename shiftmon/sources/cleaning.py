@@ -15,7 +15,7 @@ from shiftmon.errors import ConfigError, DataError
 from shiftmon.schema.missing import missing_words, without_codes
 from shiftmon.schema.names import PANDAS_INDEX, find_column, match_column
 from shiftmon.schema.numbers import infer_type
-from shiftmon.schema.records import check_width, struct_fields
+from shiftmon.schema.records import check_width, computable, struct_fields
 from shiftmon.schema.times import parse_times, time_of_day
 from shiftmon.sources.formats import Formats, Hints
 from shiftmon.sources.roles import Roles
@@ -108,15 +108,15 @@ def is_text(kind: pa.DataType) -> bool:
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """In a type that Arrow's functions, Parquet and DuckDB all keep. Durations are in seconds."""
+    column = computable(column)
     kind = column.type
     if isinstance(kind, pa.BaseExtensionType):
         return _plain(pa.chunked_array([chunk.storage for chunk in column.chunks], kind.storage_type))
     if pa.types.is_dictionary(kind):
-        values = pa.large_string() if pa.types.is_string_view(kind.value_type) else kind.value_type
-        return _plain(column.cast(pa.dictionary(kind.index_type, values)).cast(values))
+        return _plain(column.cast(kind.value_type))
     if pa.types.is_duration(kind):
         return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), _PER_SECOND[kind.unit])
-    return column.cast(pa.large_string()) if pa.types.is_string_view(kind) else column
+    return column
 
 
 def _hours(name: str, clocks: pa.ChunkedArray) -> pa.ChunkedArray:

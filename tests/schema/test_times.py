@@ -123,3 +123,18 @@ def test_a_hint_settles_what_the_values_leave_open():
     assert find_time_format(pd.Series([2000, 2001]), column="at", hint="epoch_d", steps=True) == "epoch_d"
     assert find_time_format(pd.Series(["02/03/2024"]), column="at", hint="%m/%d/%Y %H:%M") == "%m/%d/%Y"
     assert find_time_format(pd.Series(["14/03/2024"]), column="at", hint="%m/%d/%Y") == "%d/%m/%Y"
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["2024-03-02 18:30:00 UTC", "2024-03-02 18:30:00.25 UTC"], ["18:30", "18:30:00.25"]),
+        (["2024-03-02 18:30:00,250"], ["17:30:00.25"]),
+    ],
+)
+def test_the_near_iso_of_warehouses_and_logs_is_read(values, expected):
+    assert parsed(values, timezone="Europe/Berlin") == utc(f"2024-03-02 {clock}" for clock in expected)
+
+
+def test_infinity_in_an_export_is_no_time():
+    assert parsed(["-infinity", DAYS[0], "infinity"]) == [pd.NaT, *utc(DAYS[:1]), pd.NaT]
