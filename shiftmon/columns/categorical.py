@@ -16,6 +16,7 @@ from shiftmon.schema.arrays import Array
 from shiftmon.schema.levels import level_key, natural, usual_spellings
 from shiftmon.schema.limits import FEWEST_TO_NAME
 from shiftmon.schema.names import fold
+from shiftmon.schema.numbers import keys_as_numbers
 from shiftmon.shift.findings import Condition
 
 MOST_CODES = 254
@@ -95,8 +96,14 @@ class CategoryColumn:
     def _loose_codes(self) -> dict[str, int]:
         return {_loosely(key): code for key, code in reversed(self._codes.items())}
 
+    @cached_property
+    def _number_codes(self) -> dict[str, int]:
+        return {new: self._codes[key] for key, new in reversed(keys_as_numbers(self._codes).items())}
+
     def _code(self, key: str) -> int | None:
-        return self._codes[key] if key in self._codes else self._loose_codes.get(_loosely(key))
+        if key in self._codes:
+            return self._codes[key]
+        return self._loose_codes.get(_loosely(key), self._number_codes.get(key))
 
     def _encode(self, levels: Levels, side: Side) -> tuple[Array, ColumnStats]:
         rows, pooled = levels.totals(), len(self.frequent)
@@ -123,7 +130,9 @@ class CategoryColumn:
         if exact := side.counts.get(self.name):
             missing = exact.missing / side.rows
             unseen = unseen if exact.levels is None else self._unseen_rows(exact.levels) / side.rows
-        respelled = sum(rows[key] for key in rows if known[key] is not None and key not in self._codes)
+        respelled = sum(
+            rows[key] for key in rows if key not in self._codes and _loosely(key) in self._loose_codes
+        )
         return row, ColumnStats(
             cells, missing, unseen=unseen, new_levels=tuple(new), retyped=respelled >= least
         )

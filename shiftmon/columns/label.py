@@ -18,6 +18,7 @@ from shiftmon.schema.labels import NO_AND_YES, TRUTH, missing_labels
 from shiftmon.schema.levels import level_key, natural, usual_spellings
 from shiftmon.schema.limits import MAX_CLASSES
 from shiftmon.schema.names import distinctive_words, fold, listing, words
+from shiftmon.schema.numbers import keys_as_numbers
 from shiftmon.schema.options import Options, Task
 
 NEW_CLASS = "(new)"
@@ -55,7 +56,7 @@ class ClassLabel:
         if {TRUTH.get(word) for word in codes} == {0, 1} and len(codes) == 2:
             by_truth = {TRUTH[word]: code for word, code in codes.items()}
             return {word: by_truth[truth] for word, truth in TRUTH.items()}
-        return codes
+        return {new: codes[fold(name)] for name, new in keys_as_numbers(self.names).items()} | codes
 
     def code(self, key: str | None) -> float:
         """NaN for no label, and `classes` for a class that the baseline never had."""
@@ -201,6 +202,8 @@ def _negative_then_positive(
     label = ClassLabel(name, tuple(pair), ColumnStats(np.zeros(0), 0.0))
     if options.positive is not None:
         positive = label.code(level_key(options.positive))
+        if positive not in (0, 1):
+            positive = label.code(keys_as_numbers([options.positive]).get(options.positive))
         if positive not in (0, 1):
             raise ConfigError(
                 f"`positive` is {options.positive!r}, but the label {name!r} holds {listing(pair)}. Name one."

@@ -1,6 +1,7 @@
 """Numbers that are written as text: 1234.5, 1.234,5, $1,234.50, (12), −3 and 12.5%."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shiftmon.errors import DataError
+from shiftmon.schema.levels import level_key
 from shiftmon.schema.missing import without_codes, without_placeholders
 from shiftmon.schema.options import Spelling
 
@@ -98,6 +100,22 @@ def infer_type(text: pa.ChunkedArray, spelling: Spelling, *, column: str, hint: 
         if not len(numbers.unread):
             return numbers
     return Numbers(text, text[:0])
+
+
+def keys_as_numbers(keys: Collection[str]) -> dict[str, str]:
+    """The key that a level has where `infer_type` made a number of it: 10% gives 0.1, and 2.50 gives 2.5.
+
+    That happens in any text file that lacks the column's other levels.
+    """
+    text = pa.chunked_array([list(keys)], pa.string())
+    text = text.filter(pc.match_substring_regex(text, _ROUGHLY_A_NUMBER))
+    try:
+        values = read_numbers(text, Spelling(), column="").values.to_pylist()
+    except AmbiguousNumbers:
+        return {}
+    return {
+        key: new for key, value in zip(text.to_pylist(), values, strict=True) if (new := level_key(value))
+    }
 
 
 def _cast(plain: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -1,0 +1,36 @@
+"""A text file that holds only levels such as 10% reads them as numbers. They are still the same levels."""
+
+import pandas as pd
+import pytest
+
+from shiftmon.columns.encoder import Encoder
+from shiftmon.schema.options import Options
+from shiftmon.sources.tables import read_table
+
+PAIRS = [("10%", "20%"), ("2.50", "3.70"), ("$5", "$10"), ("+1", "+2"), ("1,5", "2,5")]
+
+
+def through_csv(frame, folder):
+    frame.to_csv(folder / "a.csv", index=False)
+    return read_table(folder / "a.csv")
+
+
+@pytest.mark.parametrize("pair", PAIRS)
+def test_a_window_without_the_one_word_has_no_new_level_or_class(tmp_path, pair):
+    values = [*pair] * 100 + ["other"] * 6
+    baseline = pd.DataFrame({"plan": values, "y": sorted(values)})
+    encoder, _ = Encoder.fit(baseline, Options(label="y"))
+    window = baseline[(baseline != "other").all(axis=1)]
+    as_text, as_numbers = encoder.encode(window), encoder.encode(through_csv(window, tmp_path))
+    for name in ("plan", "y"):
+        assert as_numbers.stats[name].unseen == 0
+    assert (as_numbers.sample.x == as_text.sample.x).all()
+    assert (as_numbers.sample.y == as_text.sample.y).all()
+    assert as_numbers.notes == as_text.notes
+
+
+@pytest.mark.parametrize("pair", PAIRS)
+def test_positive_may_be_spelt_as_in_the_file(tmp_path, pair):
+    baseline = through_csv(pd.DataFrame({"x": [0.5, 1.5, 2.5] * 40, "y": [*pair] * 60}), tmp_path)
+    encoder, _ = Encoder.fit(baseline, Options(label="y", positive=pair[0]))
+    assert float(encoder.label.target.positive) == baseline.y[0]
