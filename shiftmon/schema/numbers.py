@@ -158,15 +158,19 @@ def _decimal_mark(
     point, comma = (_count(digits, _pattern(mark, spelling.thousands)) for mark in ".,")
     if point != comma:
         return "." if point > comma else ","
-    both_ways = digits.filter(pc.match_substring_regex(digits, r"^[-+]?[1-9]\d{0,2},\d{3}$"))
+    # A bare 1.250 is how programs write a fraction, but 1.250 € is how much of Europe writes 1250.
+    has_cents = _count(text, "[$£¥₹]")
+    marks = ",." if not has_cents and _count(text, _CURRENCY) else ","
+    both_ways = digits.filter(pc.match_substring_regex(digits, rf"^[-+]?[1-9]\d{{0,2}}[{marks}]\d{{3}}$"))
     if hint or not len(both_ways):
         return None
     # With a decimal comma, nobody who writes 12,500 also writes 999; and dollars have cents.
-    if _count(text, "[$£¥₹]") or (_count(both_ways, "0$") and _count(digits, r"^[-+]?[1-9]\d*$")):
-        return "."
+    if has_cents or (_count(both_ways, "0$") and _count(digits, r"^[-+]?[1-9]\d*$")):
+        return "." if _count(both_ways, ",") else ","
+    fix = "`decimal` to ',' or `thousands` to ','" if _count(both_ways, ",") else "`decimal` to '.' or to ','"
     raise AmbiguousNumbers(
-        f"column {column!r} holds numbers written like {both_ways[0].as_py()!r}; set `decimal` to ',' or "
-        "`thousands` to ',', or list the column under `categorical`"
+        f"column {column!r} holds numbers written like {both_ways[0].as_py()!r}; set {fix}, "
+        "or list the column under `categorical`"
     )
 
 

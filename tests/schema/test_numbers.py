@@ -22,6 +22,8 @@ def inferred(texts, hint=None, **spelling):
         (["1.234.567", "12"], [1234567, 12], ","),
         (["0,125", "1,250"], [0.125, 1.25], ","),
         (["12,500", "999"], [12500, 999], "."),
+        (["12.500 €", "999 €"], [12500, 999], ","),
+        (["$3.450", "$4"], [3.45, 4], None),
         (["1,234.50", "1,12,345"], [1234.5, 112345], "."),
         (["1\u202f234,5", "1 000"], [1234.5, 1000], ","),
         (["1'234.5"], [1234.5], "."),
@@ -66,6 +68,14 @@ def test_a_mark_that_could_be_either_takes_a_setting_or_a_hint():
         assert inferred(["1,250"], **settled).values.to_pylist() == [number]
     assert inferred(["1.250"], hint=",").values.to_pylist() == [1250]
     assert inferred(["1.250", "2.5"], hint=",").values.to_pylist() == [1.25, 2.5]
+
+
+def test_euros_with_three_digits_after_a_point_are_not_guessed():
+    with pytest.raises(AmbiguousNumbers, match=r"'1.459'.*`decimal`"):
+        inferred(["1.459 €", "2.317 €"])
+    for mark, number in ((".", 1.459), (",", 1459)):
+        assert inferred(["1.459 €"], decimal=mark).values.to_pylist() == [number]
+        assert inferred(["1.459 €"], hint=mark).values.to_pylist() == [number]
 
 
 def test_texts_that_are_no_numbers_are_listed():
