@@ -50,6 +50,11 @@ class Progress:
     """Cycles in a row with a failure."""
     last_success: datetime | None = field(default=None, compare=False)
 
+    def has_worked(self, config_hash: str) -> bool:
+        """Whether the last cycle that got anywhere had this configuration."""
+        # Release 0.1.0 left no hash that can be compared, and its monitors must still report their failures.
+        return self.config_hash == config_hash if self.config_hash else self.last_success is not None
+
 
 @dataclass(frozen=True)
 class RecordedWindow:

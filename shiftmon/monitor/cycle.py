@@ -115,7 +115,7 @@ class Cycle:
             self._failures.insert(0, self._failure(error))
         transaction.review(self._accepted)
         failure = self._summary()
-        untried = transaction.progress.config_hash != self._config_hash and not transaction.wrote
+        untried = not transaction.progress.has_worked(self._config_hash) and not transaction.wrote
         if failure and failure.bad_input and untried and not daemon:
             return failure
         self._finish(failure, heartbeat=daemon)

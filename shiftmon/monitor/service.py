@@ -117,8 +117,7 @@ class Service:
             self._statuses = {m.name: self._statuses.get(m.name) or self._status(m) for m in config.monitors}
 
     def has_worked(self, monitor: MonitorConfig) -> bool:
-        """Whether the last cycle that got anywhere had these very settings."""
-        return MonitorRepository(self.ledger, monitor).progress().config_hash == config_hash(monitor)
+        return MonitorRepository(self.ledger, monitor).progress().has_worked(config_hash(monitor))
 
     def validate(self, monitors: Sequence[MonitorConfig], now: datetime) -> list[Failure]:
         """Find bad input by reading each live source and preparing a baseline. The ledger is only read."""

@@ -169,3 +169,12 @@ def test_settings_that_change_with_the_upgrade_are_noticed(state):
 
 def test_rebaseline_as_the_first_command_knows_the_baseline(state):
     assert rebaseline(state.config, state.config.monitor("file"), day(4)).same_baseline
+
+
+def test_a_monitor_that_worked_and_fails_since_the_upgrade_says_so(state):
+    (state.folder / "new.parquet").unlink()
+    for _ in range(2):
+        failures = run_once(state.config, day(5.6), workers=Workers())
+        assert [failure.source for failure in failures] == ["file", "mlflow"]
+    incidents = read_history(state.config, "file").incidents
+    assert [incident.closed for incident in incidents if incident.alert == "monitor_failing"] == [None]
