@@ -84,6 +84,7 @@ class Planner:
     def request(self, window: Window) -> CheckRequest:
         recorded = self._recorded.get(window.start)
         joined = window.end > self._calendar.containing(window.start).end
+        incidents = sorted(self._repository.incidents.open(), key=lambda incident: bool(incident.covered_by))
         return CheckRequest(
             self._monitor,
             self._state_dir,
@@ -93,6 +94,7 @@ class Planner:
             self._calendar.usual_rows(window, self._rows_in),
             tuple(self._repository.segments_at(window.start)),
             expect_empty=joined and not self._monitor.min_rows and not (recorded and recorded.rows),
+            alerting_segments=tuple(incident.segment for incident in incidents if incident.segment),
         )
 
     def content_hash(self, counts: WindowCounts) -> str:

@@ -18,6 +18,7 @@ from shiftmon.monitor.windows import Calendar
 from shiftmon.records import Window
 from shiftmon.redaction import TaskError
 from shiftmon.result import Result
+from shiftmon.schema.names import fold
 from shiftmon.shift import Decomposition
 from shiftmon.sources.reader import WindowCounts, WindowReader, WindowRows
 
@@ -34,6 +35,8 @@ class CheckRequest:
     """Those that an earlier revision has a result for, which must not outlive their rows."""
     expect_empty: bool = False
     """The window joins periods only because they had no rows."""
+    alerting_segments: tuple[str, ...] = ()
+    """Those with an open incident, leaders first. It can close only while its segment keeps its name."""
 
     @property
     def mature(self) -> bool:
@@ -99,14 +102,18 @@ class _WindowCheck:
         present = self._rows.segments(known=[*known, *recorded])
         new = [segment for segment in present if segment not in known]
         chosen = {*(present.keys() & known), *new[: max(self._request.monitor.max_segments - len(known), 0)]}
-        chosen |= set(recorded)
-        return sorted(chosen), len(set(present) - chosen)
+        in_use = (*recorded, *self._request.alerting_segments)
+        named = {_spelt_as(segment, in_use) for segment in chosen} | set(recorded)
+        return sorted(named), len(set(present) - chosen - named)
 
     def measure(self, segment: str | None) -> tuple[Measurement, list[Note]]:
         """With the notes that only the daemon can add."""
-        if not self._summary.rows or not (segment is None or segment in self._summary.segments):
+        own = segment
+        if segment and segment not in self._summary.segments:
+            own = _spelt_as(segment, self._summary.segments)
+        if not self._summary.rows or not (own is None or own in self._summary.segments):
             return self._without_a_baseline(segment)
-        baseline = _restored(self._request.baseline.baseline(segment))
+        baseline = _restored(self._request.baseline.baseline(own))
         frame, sampling = self._rows.take(segment, baseline.ranges, baseline.categories)
         usual_rows = None if segment else self._request.usual_rows
         if self._request.baseline.id.unlabelled:
@@ -160,6 +167,12 @@ class _WindowCheck:
 
     def _labelled(self, frame: pd.DataFrame) -> int:
         return int(frame.drop(columns=without(frame, self._label).columns).count().sum())
+
+
+def _spelt_as(segment: str, names: Sequence[str]) -> str:
+    """The name that `names` has for the segment, if it has one."""
+    alike = [name for name in names if fold(name) == fold(segment)]
+    return alike[0] if alike else segment
 
 
 @lru_cache(maxsize=1)

@@ -124,6 +124,31 @@ def test_a_segment_in_another_letter_case_is_the_baselines_segment(site):
     assert verdicts == dict.fromkeys([None, "region=north", "region=south"], "stable")
 
 
+def test_an_incident_follows_its_segment_when_the_baseline_spells_it_in_another_way(site):
+    site.configure({"segments": ["region"]})
+    calm, shocked = rows_of(0, 600), rows_of(0, 600, shock=SPIKE)
+    site.write(
+        "live/0.parquet", pd.concat([calm[calm.region == "north"], shocked[shocked.region == "south"]])
+    )
+    (lead,) = (i for i in cycle(site, after(0)).incidents if i.alert == "concept_spike" and not i.covered_by)
+    assert (lead.segment, lead.closed) == ("region=south", None)
+
+    baseline = pd.read_parquet(site.folder / "baseline.parquet")
+    site.write("baseline.parquet", baseline.assign(region=baseline.region.str.title()))
+    site.land(1, 2, rows=600)
+    history = cycle(site, after(2))
+    assert {w.segment: w.result.verdict for w in history.windows if w.start == day(2)} == dict.fromkeys(
+        [None, "region=North", "region=south"], "stable"
+    )
+    assert [i.closed for i in history.incidents if i.id == lead.id] == [day(1)]
+
+    site.land(2, rows=601)
+    revised = [w for w in cycle(site, after(2)).windows if w.start == day(2)]
+    assert [(w.segment, w.result.verdict, w.revision) for w in revised] == [
+        (segment, "stable", 2) for segment in (None, "region=North", "region=south")
+    ]
+
+
 def test_weights_and_top_features_for_a_monitor_that_asks(site):
     site.configure({"weights": True, "top_k": 1})
     site.write("live/0.parquet", rows_of(0).eval("income = income + 1"))
