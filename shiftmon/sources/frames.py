@@ -4,10 +4,13 @@ from collections.abc import Collection, Iterable, Mapping
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from shiftmon.config import SourceConfig
 from shiftmon.errors import DataError
 from shiftmon.schema.names import fold
+
+_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
 def merged_frame(tables: list[pa.Table], source: SourceConfig) -> pd.DataFrame:
@@ -42,12 +45,16 @@ def to_frame(table: pa.Table, categories: Collection[str]) -> pd.DataFrame:
         for column in table.schema
         if fold(column.name) in declared and not (pa.types.is_nested(column.type) or column.type == pa.null())
     ]
-    return table.to_pandas(
+    frame = table.to_pandas(
         categories=encoded,
         date_as_object=False,
         split_blocks=True,
         types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_nested(kind) else None,
     )
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if name not in encoded and _too_long_for_floats(column):
+            frame[name] = column.to_pandas(types_mapper=_NULLABLE.get)
+    return frame
 
 
 def categories_of(schema: pa.Schema) -> tuple[str, ...]:
@@ -73,6 +80,13 @@ def deepest_nesting(nestings: Iterable[Mapping[str, str]]) -> dict[str, str]:
 def misfits(columns: Iterable[str], nesting: Mapping[str, str], deepest: Mapping[str, str]) -> list[str]:
     """The columns that another file nests more deeply. Among lists other values are null, as in a record."""
     return [name for name in columns if nesting.get(fold(name)) != deepest.get(fold(name))] if deepest else []
+
+
+def _too_long_for_floats(column: pa.ChunkedArray) -> bool:
+    """Integers with a null become floats in pandas, which would make one id or code of many."""
+    if column.type not in _NULLABLE or not 0 < column.null_count < len(column):
+        return False
+    return any(abs(end.as_py()) > 2**53 for end in pc.min_max(column).values())
 
 
 def _nesting(kind: pa.DataType) -> str:

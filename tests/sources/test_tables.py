@@ -268,3 +268,14 @@ def test_an_odd_value_in_a_record_spoils_no_other_field(tmp_path):
         "f.c": ["n", "7"],
         "v": [[1, 2]],
     }
+
+
+@pytest.mark.parametrize("max_rows", [None, 1000], ids=["whole", "sampled"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_long_ids_beside_a_null_stay_distinct(tmp_path, suffix, max_rows):
+    ids = [2**62 + step for step in range(20)]
+    written = pd.DataFrame({"customer": pd.array([*ids, None] * 200, "Int64"), "x": range(4200)})
+    getattr(written, f"to_{suffix}")(path := tmp_path / f"a.{suffix}", index=False)
+    frame, sampling = read_files(source_at(path), Options(group="customer"), max_rows)
+    assert (sampling is None) == (max_rows is None)
+    assert sorted(map(int, frame.customer.dropna().unique())) == ids
