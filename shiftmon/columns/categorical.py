@@ -16,7 +16,7 @@ from shiftmon.schema.arrays import Array
 from shiftmon.schema.levels import level_key, natural, usual_spellings
 from shiftmon.schema.limits import FEWEST_TO_NAME
 from shiftmon.schema.names import fold
-from shiftmon.schema.numbers import keys_as_numbers
+from shiftmon.schema.numbers import keys_as_numbers, with_numbers_joined
 from shiftmon.shift.findings import Condition
 
 MOST_CODES = 254
@@ -54,7 +54,7 @@ class CategoryColumn:
 
     @staticmethod
     def fit(name: str, levels: Levels, side: Side) -> tuple["CategoryColumn", Array]:
-        rows = levels.totals()
+        rows = with_numbers_joined(levels.totals())
         usual = usual_spellings(rows)
         for key in (others := sorted(key for key in usual if usual[key] != key)):
             rows[usual[key]] += rows.pop(key)

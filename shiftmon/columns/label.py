@@ -18,7 +18,7 @@ from shiftmon.schema.labels import NO_AND_YES, TRUTH, missing_labels
 from shiftmon.schema.levels import level_key, natural, usual_spellings
 from shiftmon.schema.limits import MAX_CLASSES
 from shiftmon.schema.names import distinctive_words, fold, listing, words
-from shiftmon.schema.numbers import keys_as_numbers
+from shiftmon.schema.numbers import keys_as_numbers, with_numbers_joined
 from shiftmon.schema.options import Options, Task
 
 NEW_CLASS = "(new)"
@@ -166,7 +166,7 @@ def _task(values: pd.Series, side: Side, score: Array | None, score_columns: int
 
 def _class_rows(levels: Levels, binary: bool) -> dict[str, float]:
     """Rows for each class, under its most frequent spelling."""
-    totals = levels.totals()
+    totals = with_numbers_joined(levels.totals())
     for key in missing_labels(totals, binary=binary):
         del totals[key]
     truths = all(fold(key) in TRUTH for key in totals)

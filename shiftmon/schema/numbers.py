@@ -1,7 +1,7 @@
 """Numbers that are written as text: 1234.5, 1.234,5, $1,234.50, (12), −3 and 12.5%."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -107,15 +107,30 @@ def keys_as_numbers(keys: Collection[str]) -> dict[str, str]:
 
     That happens in any text file that lacks the column's other levels.
     """
-    text = pa.chunked_array([list(keys)], pa.string())
+    return _keys_as_numbers(keys, plain=False) | _keys_as_numbers(keys, plain=True)
+
+
+def with_numbers_joined(rows: Mapping[str, float]) -> dict[str, float]:
+    """Rows for each key, with those of 0.1 counted under 10% where files gave both.
+
+    Plain spellings stay apart, since 1.1 and 1.10 may be two versions.
+    """
+    joined = dict(rows)
+    for key, number in _keys_as_numbers(rows, plain=False).items():
+        joined[key] += joined.pop(number, 0)
+    return joined
+
+
+def _keys_as_numbers(keys: Collection[str], *, plain: bool) -> dict[str, str]:
+    text = pa.chunked_array([sorted(keys)], pa.string())
     text = text.filter(pc.match_substring_regex(text, _ROUGHLY_A_NUMBER))
+    text = text.filter(pc.equal(pc.match_substring_regex(text, _PLAIN), plain))
     try:
         values = read_numbers(text, Spelling(), column="").values.to_pylist()
     except AmbiguousNumbers:
         return {}
-    return {
-        key: new for key, value in zip(text.to_pylist(), values, strict=True) if (new := level_key(value))
-    }
+    pairs = zip(text.to_pylist(), map(level_key, values), strict=True)
+    return {key: number for key, number in pairs if number}
 
 
 def _cast(plain: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -34,3 +34,18 @@ def test_positive_may_be_spelt_as_in_the_file(tmp_path, pair):
     baseline = through_csv(pd.DataFrame({"x": [0.5, 1.5, 2.5] * 40, "y": [*pair] * 60}), tmp_path)
     encoder, _ = Encoder.fit(baseline, Options(label="y", positive=pair[0]))
     assert float(encoder.label.target.positive) == baseline.y[0]
+
+
+@pytest.mark.parametrize("pair", [("10%", "20%"), ("$5", "$10"), ("1,5", "2,5")])
+def test_a_baseline_with_the_word_in_only_one_file_has_each_level_once(tmp_path, pair):
+    for name, values in (("a", [*pair] * 50), ("b", [*pair] * 50 + ["other"] * 20)):
+        pd.DataFrame({"plan": values, "y": sorted(values)}).to_csv(tmp_path / f"{name}.csv", index=False)
+    encoder, _ = Encoder.fit(read_table(tmp_path), Options(label="y"))
+    (plan,) = encoder.columns
+    assert set(plan.frequent) == set(encoder.label.names) == {*pair, "other"}
+    assert plan.baseline.unseen == encoder.label.baseline.unseen == 0
+
+
+def test_versions_stay_apart():
+    encoder, _ = Encoder.fit(pd.DataFrame({"version": ["1.1", "1.10", "beta"] * 40}), Options())
+    assert set(encoder.columns[0].frequent) == {"1.1", "1.10", "beta"}
