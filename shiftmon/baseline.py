@@ -21,7 +21,7 @@ from shiftmon.columns.sampling import Sampling
 from shiftmon.columns.table import Table
 from shiftmon.errors import ConfigError, DataError
 from shiftmon.explain.drivers import drivers, label_rate
-from shiftmon.explain.measurement import Measurement, unmeasured
+from shiftmon.explain.measurement import Measurement
 from shiftmon.explain.performance import BaselinePerformance, fit_performance
 from shiftmon.explain.shifts import fit_top_features, on_columns, on_top_features, shifts
 from shiftmon.figures import Note, Rows, Target
@@ -32,7 +32,7 @@ from shiftmon.schema.names import suggestion
 from shiftmon.schema.options import Method, Options, Task
 from shiftmon.shift import Comparison, fit_baseline
 
-__all__ = ["Baseline", "Labels", "Measurement", "unmeasured"]
+__all__ = ["Baseline", "Labels", "Measurement"]
 
 
 class ArrowStream(Protocol):

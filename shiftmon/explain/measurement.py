@@ -19,7 +19,6 @@ from shiftmon.figures import (
     Metric,
     Note,
     Rows,
-    Status,
     Target,
     TopFeatures,
     Verdict,
@@ -107,11 +106,6 @@ class Measurement:
             top_features=found.top_features,
             columns=self.columns,
         )
-
-
-def unmeasured(status: Status, rows: Rows, notes: Iterable[Note] = ()) -> Result:
-    """The result of a check that could not be made."""
-    return Measurement(rows, Decomposition.unmeasured(status)).result(notes)
 
 
 def _plain(value: T) -> T:
