@@ -66,7 +66,7 @@ class Planner:
         live_first, live_last = executor.submit(live_span, monitor, state_dir).result() or (None, None)
         self._live_first: datetime | None = live_first
         self._fixed = None if is_moving(monitor) else self._in_use(self.baselines.fixed(now))
-        transaction.stage(software=software_version(), hash_aliases=self.baselines.aliases)
+        transaction.stage(hash_aliases=self.baselines.aliases)
         first = self._calendar.first(self._fixed.summary.last_time if self._fixed else None, self._live_first)
         self.start = transaction.progress.settled or (first.start if first else None)
         recorded = self._repository.windows_since(self.start) if self.start else []
@@ -104,8 +104,12 @@ class Planner:
     def _rehash(self, recorded: Sequence[RecordedWindow]) -> list[RecordedWindow]:
         """Give today's hashes to the unchanged windows that other software hashed, so that none is revised.
 
-        One hash that still fits shows that they can be compared. Otherwise only the counts can.
+        One hash that still fits shows that they can be compared. Otherwise only the counts can. It is
+        done once, since a window that is left with its old hash has changed, and still awaits its check.
         """
+        if self._transaction.progress.software == software_version():
+            return []
+        self._transaction.stage(software=software_version())
         older = [
             (old, counts)
             for old in recorded

@@ -140,6 +140,24 @@ def test_a_later_upgrade_changes_nothing_either_and_corrections_still_count(stat
     assert {(w.revision, w.looks) for w in state.windows("file", 2)} == {(2, 2)}
 
 
+def test_a_correction_whose_first_check_after_an_upgrade_fails_is_not_forgotten(state, monkeypatch, request):
+    def fail(_):
+        raise MemoryError
+
+    state.run(4)
+    request.addfinalizer(software_version.cache_clear)
+    monkeypatch.setattr("shiftmon.monitor.baseline_store.version", lambda _: "later")
+    software_version.cache_clear()
+    corrected = loans(2)[["id", "defaulted"]]
+    corrected.loc[0, "defaulted"] ^= 1
+    corrected.to_parquet(state.folder / "labels/2.parquet")
+    with monkeypatch.context() as patch:
+        patch.setattr("shiftmon.monitor.cycle.check_window", fail)
+        assert run_once(state.config, day(5.6), workers=Workers())[0].source == "file"
+    state.run(4)
+    assert {w.revision for w in state.windows("file", 2)} == {2}
+
+
 def test_labels_that_came_before_the_first_run_revise_their_window(state):
     land_labels(state.folder, 1)
     state.run(4)
