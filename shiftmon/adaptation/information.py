@@ -105,7 +105,7 @@ class _Conditioned:
         return _Conditioned(
             self.log_density + self._added([j])[:, :, 0],
             self.residuals - self.residuals[:, :, [j]] * slopes,
-            self.covariances - row.mT * slopes,
+            self.covariances - row.swapaxes(-1, -2) * slopes,
         )
 
     def _added(self, columns: slice | list[int]) -> Array:

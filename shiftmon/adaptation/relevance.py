@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -80,10 +80,11 @@ class FeatureSelection:
         settings = self._settings(outputs=truth.shape[1])
         labels = truth[:, 0] if truth.shape[1] == 1 else self.sample.y
         categories = np.flatnonzero(self.levels[features]).tolist()
-        rows = lightgbm.Dataset(x, labels, categorical_feature=categories, params=settings)
+        dataset = partial(lightgbm.Dataset, categorical_feature=categories, params=settings)
+        binned = dataset(x, labels)
         losses, gains = np.empty((len(_ROUNDS), len(x))), np.zeros((len(_ROUNDS), len(features)))
         for held in self._folds():
-            booster = lightgbm.train(settings, rows.subset(np.flatnonzero(~held).tolist()), _ROUNDS[-1])
+            booster = lightgbm.train(settings, dataset(x[~held], labels[~held], binned), _ROUNDS[-1])
             for stage, rounds in enumerate(_ROUNDS):
                 predicted = booster.predict(x[held], num_iteration=rounds, num_threads=1)
                 losses[stage, held] = ((np.reshape(predicted, (held.sum(), -1)) - truth[held]) ** 2).sum(

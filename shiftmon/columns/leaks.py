@@ -84,7 +84,7 @@ def _parts_of(y: Array, x: Array, numeric: Array, glance: Array) -> Array:
     complete = ~np.isnan(some).any(axis=1)
     if not 2 <= complete.sum() < len(glance):
         return numeric[:0]
-    signs = np.linalg.lstsq(some[complete].T, y[glance])[0].round()
+    signs = np.linalg.lstsq(some[complete].T, y[glance], rcond=None)[0].round()
     parts, signs = numeric[complete][signs != 0], signs[signs != 0]
     if not 2 <= len(parts) <= MOST_PARTS or np.abs(signs).max() > 1:
         return numeric[:0]

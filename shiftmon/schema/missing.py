@@ -54,8 +54,8 @@ def _is_code(column: pa.ChunkedArray, codes: Collection[str]) -> pa.ChunkedArray
         return pc.is_in(pc.utf8_trim_whitespace(column), pa.array([*codes, *as_floats], kind))
     if pa.types.is_boolean(kind):  # Arrow would take the code 0 for false
         return found
-    if pa.types.is_timestamp(kind):
-        column = pc.local_timestamp(column)
+    if pa.types.is_timestamp(kind) and kind.tz:  # Arrow 19 takes no zone such as +09:00
+        column = pa.chunked_array([pa.array(column.to_pandas().dt.tz_localize(None))])
     numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
     for code in numeric_codes(codes) if numeric else codes:
         with suppress(pa.ArrowException):  # a code that does not fit the column's type cannot be in it

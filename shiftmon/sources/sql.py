@@ -22,13 +22,10 @@ TIME = '"shiftmon:time"'
 """Microseconds since the epoch. shiftmon's own columns begin with OWN."""
 OWN = "shiftmon:"
 # Caching and reading ahead hold whole row groups, beyond the memory limit.
-_SESSION = (
-    """
+_SESSION = """
     SET TimeZone = 'UTC'; SET enable_progress_bar = false;
-    SET enable_external_file_cache = false; SET disable_parquet_prefetching = true
+    SET enable_external_file_cache = false; SET disable_parquet_prefetching = true; SET read_ahead_depth = 0
 """
-    + "; SET read_ahead_depth = 0" * (not duckdb.__version__.startswith("1."))
-)
 _SLOW_WHEN_WIDE = "common_subexpressions,expression_rewriter,statistics_propagation,column_lifetime"
 _FAULTS_OF_THE_DATA = (duckdb.IOException, duckdb.InvalidInputException, duckdb.DataError)
 _FLOATS = ("FLOAT", "DOUBLE")

@@ -74,8 +74,10 @@ def test_ten_flat_rows_give_finite_weights_even_far_apart(name, offset):
     "name", ["KLIEP", "LLKLIEP", "Trimmed", "GMKLIEP", "PMKLIEP", "LSIF", "KMM", "Classifier"]
 )
 def test_a_solver_that_is_cut_short_says_so(name):
+    # Left to choose, LSIF may take a penalty that needs no step at all.
+    settings = {"sigma": 0.5, "penalty": 0.001} if name == "LSIF" else {}
     with pytest.warns(ConvergenceWarning, match=f"{name} did not converge"):
-        estimator = new(name, max_iter=1).fit(TRUTH.baseline[:300], TRUTH.window[:300])
+        estimator = new(name, max_iter=1, **settings).fit(TRUTH.baseline[:300], TRUTH.window[:300])
     assert not estimator.converged_
 
 

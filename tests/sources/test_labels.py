@@ -160,5 +160,7 @@ def test_binary_ids_join_their_labels(tmp_path, live, listed):
 @pytest.mark.parametrize(("first", "latest"), [("Mild", "None"), ("yes", "yes")])
 def test_none_corrects_a_label_only_where_it_is_a_class(tmp_path, first, latest):
     write(tmp_path / "live/a.parquet", LIVE)
-    write(tmp_path / "labels/a.parquet", pd.DataFrame({"id": [LIVE.id[0]] * 2, "y": [first, "None"]}))
+    write(
+        tmp_path / "labels/a.parquet", pd.DataFrame({"id": LIVE.id[[0, 0, 1]], "y": [first, "None", first]})
+    )
     assert joined(tmp_path)[0] == latest

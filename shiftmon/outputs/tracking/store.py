@@ -127,7 +127,7 @@ class MlflowStore:
 
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(f"{file}.lock"), closing(sqlite3.connect(file, timeout=TIMEOUT_SECONDS)) as database:
-            if database.execute("SELECT 1 FROM sqlite_master").fetchone() is None:
+            if _is_empty(database):
                 _migrate(database)
             if not self.embedded:
                 return self.client()
@@ -158,11 +158,16 @@ def _database_url(uri: str) -> sqlalchemy.URL | None:
     return url
 
 
+def _is_empty(database: sqlite3.Connection) -> bool:
+    return database.execute("SELECT 1 FROM sqlite_master").fetchone() is None
+
+
 def _migrate(database: sqlite3.Connection) -> None:
     """Run `mlflow db upgrade` on a scratch copy, then copy it back in one transaction.
 
     The migrations are not transactional: killed half-way on the real file, they leave it unusable.
     """
+    from mlflow import MlflowClient
     from mlflow.db import commands
 
     with TemporaryDirectory(prefix="shiftmon-", ignore_cleanup_errors=True) as folder:
@@ -170,5 +175,7 @@ def _migrate(database: sqlite3.Connection) -> None:
         with closing(sqlite3.connect(path)) as scratch:
             database.backup(scratch)
             url = str(sqlalchemy.URL.create("sqlite", database=str(path)))
+            if _is_empty(scratch):  # Early releases of MLflow 3 upgrade only a store that has tables.
+                MlflowClient(tracking_uri=url, registry_uri=url)
             commands.main(["upgrade", url], standalone_mode=False)
             scratch.backup(database)

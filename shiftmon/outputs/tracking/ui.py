@@ -5,9 +5,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
+import psutil
 
 from shiftmon.outputs.tracking.store import NO_TELEMETRY, MlflowStore
 
@@ -35,8 +36,17 @@ def serving_ui(store: MlflowStore, port: int) -> Iterator[str]:
             time.sleep(0.2)
         yield address
     finally:
-        server.terminate()  # It passes the signal on to its worker.
-        server.wait()
+        _stop(server)
+
+
+def _stop(server: subprocess.Popen[bytes]) -> None:
+    """Early releases of MLflow 3 do not pass the signal on to their workers."""
+    processes = [] if server.poll() is not None else [psutil.Process(server.pid)]
+    processes += [child for parent in processes for child in parent.children(recursive=True)]
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
+    psutil.wait_procs(processes, timeout=10)
 
 
 def _answers(address: str) -> bool:
