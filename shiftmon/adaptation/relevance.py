@@ -78,7 +78,7 @@ class FeatureSelection:
 
         x, truth = self.sample.x[features].T, self._truth
         settings = self._settings(outputs=truth.shape[1])
-        labels = truth[:, 0] if truth.shape[1] == 1 else self.sample.y
+        labels = truth[:, 0] if truth.shape[1] == 1 else truth.argmax(axis=1)
         categories = np.flatnonzero(self.levels[features]).tolist()
         dataset = partial(lightgbm.Dataset, categorical_feature=categories, params=settings)
         binned = dataset(x, labels)
