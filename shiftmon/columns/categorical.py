@@ -143,8 +143,9 @@ class CategoryColumn:
 
 
 def _loosely(key: str) -> str:
-    """Without letter case, or the leading zeros that a code loses when it is read as a number."""
-    return key.lstrip("0") if key.isdigit() else fold(key)
+    """Without letter case, or what a code or a truth value loses when it is read as a number."""
+    key = {"true": "1", "false": "0"}.get(fold(key), fold(key))
+    return key.lstrip("0") if key.isdigit() else key
 
 
 def _fewest_rows(counts: Array) -> int:

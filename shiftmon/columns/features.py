@@ -29,6 +29,7 @@ from shiftmon.columns.values import (
 from shiftmon.columns.vector import VectorColumn
 from shiftmon.errors import DataError
 from shiftmon.schema.arrays import Array
+from shiftmon.schema.limits import MOST_TEXT_CODES
 from shiftmon.schema.names import listing
 from shiftmon.schema.numbers import are_codes, mostly_numbers
 from shiftmon.schema.options import Options
@@ -38,7 +39,6 @@ Column = NumberColumn | CategoryColumn | VectorColumn
 Fitted = tuple[Column, Array] | str
 """A column with its values, or the reason to leave it out."""
 
-MOST_TEXT_CODES = 64
 _DIGITS = re.compile(r"-?\d+")
 _LIST_OF_NUMBERS = re.compile(r"\[\s*(-?\d|nan|null|None)[-+\w.,\s]*\]?")
 """As CSV, NumPy and pgvector write one."""

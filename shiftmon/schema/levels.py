@@ -9,11 +9,8 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 
-from shiftmon.schema.missing import missing_words
+from shiftmon.schema.missing import WHOLE_NUMBER, missing_words
 from shiftmon.schema.names import fold
-
-WHOLE_NUMBER = r"^(-?[0-9]+)\.0+$"
-"""A whole number that was written as a float. Python and DuckDB read this pattern alike."""
 
 _WHOLE_NUMBER = re.compile(WHOLE_NUMBER)
 _LEADING_NUMBER = re.compile(r"-?\d+(\.\d+)?")

@@ -1,5 +1,6 @@
 """Text that stands for a missing value."""
 
+import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
@@ -17,6 +18,8 @@ PLACEHOLDERS = frozenset(
     | {"none", "-nan", "?", "-", "--", "–", "—", ".", "#div/0!", "#value!", "#num!", "#ref!"}
 )
 """Missing in any letter case among numbers, times and labels. Among other text they may be levels."""
+WHOLE_NUMBER = r"^(-?[0-9]+)\.0+$"
+"""A whole number that was written as a float. Python, Arrow and DuckDB read this pattern alike."""
 
 
 def missing_words(*, is_code: bool) -> frozenset[str]:
@@ -50,8 +53,8 @@ def _is_code(column: pa.ChunkedArray, codes: Collection[str]) -> pa.ChunkedArray
         each = (_is_code(pa.chunked_array([c.dictionary]), codes).take(c.indices) for c in column.chunks)
         return pa.chunked_array([chunk for part in each for chunk in part.chunks], pa.bool_())
     if kind in (pa.string(), pa.large_string()):
-        as_floats = [f"{code}.0" for code in codes if code.lstrip("-").isdecimal()]
-        return pc.is_in(pc.utf8_trim_whitespace(column), pa.array([*codes, *as_floats], kind))
+        text = pc.replace_substring_regex(pc.utf8_trim_whitespace(column), WHOLE_NUMBER, r"\1")
+        return pc.is_in(text, pa.array([re.sub(WHOLE_NUMBER, r"\1", code) for code in codes], kind))
     if pa.types.is_boolean(kind):  # Arrow would take the code 0 for false
         return found
     if pa.types.is_timestamp(kind) and kind.tz:  # Arrow 19 takes no zone such as +09:00

@@ -1,4 +1,4 @@
-"""Decimal marks and the order of day and month, carried from the rows that show them to those that do not."""
+"""Decimal marks, the order of day and month, and which columns hold levels: what some files show, for all."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,14 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shiftmon.errors import DataError
+from shiftmon.schema.limits import MOST_TEXT_CODES
 from shiftmon.schema.names import fold
 from shiftmon.schema.numbers import AmbiguousNumbers, infer_type
 from shiftmon.schema.options import Spelling
 from shiftmon.schema.times import INSTANT, AmbiguousTimes, find_time_format, parse_times
 
 Hints = dict[str, str]
-"""A decimal mark for each folded column name, and under the two keys below, which no such name can be."""
-_TIME, _ANY_COLUMN = " time", " any"
+"""A decimal mark for each folded column name. The other keys begin with a space, as no such name can."""
+_TIME, _ANY_COLUMN, _LEVELS = " time", " any", " levels "
+_LOST_AS_A_NUMBER = r"(?i)^none$|\.\d*[1-9]0+$"
 _DAY_AND_MONTH = re.compile("%[dm].%[dm]")
 
 
@@ -33,6 +35,8 @@ class Formats:
         self, name: str, text: pa.ChunkedArray, spelling: Spelling, hints: Hints, *, used: bool
     ) -> pa.ChunkedArray:
         key = fold(name)
+        if (self.shown | hints).get(_LEVELS + key) == "yes" and _loses_levels(text):
+            return text
         hint = self.shown.get(key) or _hint(hints, key)
         try:
             found = infer_type(text, spelling, column=name, hint=hint)
@@ -40,6 +44,10 @@ class Formats:
             if used:
                 self._unsettled(key, hint, error)
             return text
+        if found.values.type == text.type and _has_few_values(text):
+            self.shown[_LEVELS + key] = "yes"
+        elif _loses_levels(text):
+            self.assumed.setdefault(_LEVELS + key, "no")
         if found.decimal:
             self.shown[key] = found.decimal
         elif found.values.type != text.type and not spelling.decimal and _has_marks(text):
@@ -82,13 +90,24 @@ def agreed(formats: Iterable[Formats]) -> Hints:
     """What all the files that show a format agree on. A column that shows no mark follows the others."""
     shown: dict[str, set[str]] = {}
     for key, value in (item for each in formats for item in each.shown.items()):
-        for place in (key,) if key == _TIME else (key, _ANY_COLUMN):
+        for place in (key,) if key.startswith(" ") else (key, _ANY_COLUMN):
             shown.setdefault(place, set()).add(value)
     return {key: values.pop() for key, values in shown.items() if len(values) == 1}
 
 
 def _hint(hints: Mapping[str, str], key: str) -> str | None:
-    return hints.get(key) or (None if key == _TIME else hints.get(_ANY_COLUMN))
+    return hints.get(key) or (None if key.startswith(" ") else hints.get(_ANY_COLUMN))
+
+
+def _has_few_values(text: pa.ChunkedArray) -> bool:
+    return len(pc.unique(text[:1000])) <= MOST_TEXT_CODES
+
+
+def _loses_levels(text: pa.ChunkedArray) -> bool:
+    """Whether these may be levels, such as None or 2.50, that would match no others once they are numbers."""
+    return _has_few_values(text) and bool(
+        pc.any(pc.match_substring_regex(pc.unique(text), _LOST_AS_A_NUMBER)).as_py()
+    )
 
 
 def _has_marks(text: pa.ChunkedArray) -> bool:

@@ -9,8 +9,7 @@ from pathlib import Path
 import duckdb
 
 from shiftmon.errors import DataError
-from shiftmon.schema.levels import WHOLE_NUMBER
-from shiftmon.schema.missing import PLACEHOLDERS, missing_words
+from shiftmon.schema.missing import PLACEHOLDERS, WHOLE_NUMBER, missing_words
 
 Engine = duckdb.DuckDBPyConnection
 Columns = dict[str, str]

@@ -1,9 +1,11 @@
 """A text file that holds only levels such as 10% reads them as numbers. They are still the same levels."""
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from shiftmon.columns.encoder import Encoder
+from shiftmon.schema.missing import without_codes
 from shiftmon.schema.options import Options
 from shiftmon.sources.tables import read_table
 
@@ -49,3 +51,21 @@ def test_a_baseline_with_the_word_in_only_one_file_has_each_level_once(tmp_path,
 def test_versions_stay_apart():
     encoder, _ = Encoder.fit(pd.DataFrame({"version": ["1.1", "1.10", "beta"] * 40}), Options())
     assert set(encoder.columns[0].frequent) == {"1.1", "1.10", "beta"}
+
+
+@pytest.mark.parametrize(("pair", "word"), [(("2.50", "3.50"), "other"), (("None", "1"), "3+")])
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_levels_that_a_number_would_lose_stay_text_in_every_file(tmp_path, pair, word, names):
+    for name, values in zip(names, ([*pair] * 50, [*pair] * 50 + [word] * 20), strict=True):
+        pd.DataFrame({"plan": values, "x": 1}).to_csv(tmp_path / f"{name}.csv", index=False)
+    assert read_table(tmp_path).plan.value_counts().to_dict() == {**dict.fromkeys(pair, 100), word: 20}
+
+
+def test_truth_values_match_ones_and_zeros():
+    encoder, _ = Encoder.fit(pd.DataFrame({"paid": [True, False] * 40}), Options(categorical=["paid"]))
+    assert encoder.encode(pd.DataFrame({"paid": [1, 0] * 40})).stats["paid"].unseen == 0
+
+
+def test_a_missing_code_matches_its_spelling_as_a_float():
+    text = pa.chunked_array([["-200.00", "-200", "-200.5"]])
+    assert without_codes(text, ["-200"]).to_pylist() == [None, None, "-200.5"]
