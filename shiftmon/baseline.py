@@ -278,7 +278,9 @@ class Baseline:
         self, encoder: Encoder, rows: Encoded, ids: Array | None, models: storage.Models | None
     ) -> None:
         if models is None:
-            fit = fit_baseline(rows.sample, encoder.levels, encoder.label_kind, encoder.options.seed)
+            fit = fit_baseline(
+                rows.sample, encoder.levels, encoder.label_kind, encoder.options.seed, encoder.hashes
+            )
             models = storage.Models(fit, fit_top_features(encoder, fit), fit_performance(encoder, rows, fit))
         self.encoder, self.models, self.order, self.ids = encoder, models, rows.order, ids
         self._saved = storage.SavedBaseline(encoder, rows, ids, models)

@@ -31,6 +31,7 @@ from shiftmon.shift.dependence import Dependence, TimeScale
 from shiftmon.shift.learners.crossfit import CrossFit
 from shiftmon.shift.learners.feature_map import FeatureMap, MappedColumn
 from shiftmon.shift.learners.label_models import ClassModel, NumberModel
+from shiftmon.shift.learners.level_effects import LevelEffects
 from shiftmon.shift.learners.normal_scores import NormalScores
 from shiftmon.shift.learners.term_search import SparseModel
 from shiftmon.shift.learners.terms import Factor, Term
@@ -75,6 +76,7 @@ _TYPES: dict[str, type] = {
     "number_model": NumberModel,
     "normal_scores": NormalScores,
     "cross_fit": CrossFit,
+    "level_effects": LevelEffects,
     "sparse_model": SparseModel,
     "term": Term,
     "factor": Factor,

@@ -121,6 +121,23 @@ def moving_together(role: str, blocks: tuple[int, int], rows: int) -> Maker:
     return make
 
 
+def many_levels(law: Law, levels: int, lean: float, concept=0.0, rows=(10_000, 5000)) -> Maker:
+    """Shops of unequal size, each with its own effect on the label. The window `lean`s to the high ones."""
+
+    def make(folder, number, random):
+        effect, usual = random.normal(size=levels), np.arange(1, levels + 1) ** -0.5
+        q, p = (mix / mix.sum() for mix in (usual, usual * np.exp(lean * effect)))
+        shop = np.concatenate([random.choice(levels, n, p=mix) for n, mix in zip(rows, (q, p), strict=True)])
+        x, t = random.normal(size=(len(shop), 4)), np.arange(len(shop)) >= rows[0]
+        signal = (x[:, 0] + effect[shop]) / np.sqrt(2)
+        move = planted(law, SHAPES[number % len(SHAPES)], concept, signal, x, t, random) if concept else 0.0
+        table = pd.DataFrame(x).add_prefix("x").assign(shop=np.char.add("shop ", shop.astype(str)))
+        table["y"] = law.draw(signal, move * t, random)
+        return Case(table[~t], table[t], float(p @ np.log(p / q)), concept)
+
+    return make
+
+
 def altered(
     maker: Maker, change: Callable[[pd.DataFrame, int, np.random.Generator], pd.DataFrame], **options
 ):

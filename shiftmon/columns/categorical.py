@@ -1,10 +1,14 @@
-"""A categorical column: a code for each frequent level, one for the rare ones, and one for new ones."""
+"""A categorical column: a code for each frequent level, one for the rare ones, and one for new ones.
+
+Where the rare ones are many, a second row holds a hash of each level, by which the models tell them apart.
+"""
 
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -39,6 +43,8 @@ class CategoryColumn:
     """In which the baseline also wrote its levels."""
     is_code: bool = True
     kind: Literal["categorical"] = "categorical"
+    hashed: bool = False
+    """Whether it has the second row."""
 
     @property
     def levels(self) -> int:
@@ -46,7 +52,7 @@ class CategoryColumn:
 
     @property
     def width(self) -> int:
-        return 1
+        return 1 + self.hashed
 
     @property
     def constant(self) -> bool:
@@ -69,12 +75,13 @@ class CategoryColumn:
             baseline=ColumnStats(np.zeros(0), 0.0),
             other_spellings=tuple(others),
             is_code=levels.is_code,
+            hashed=_worth_telling_apart([n for n in rows.values() if n < least], len(levels.codes)),
         )
         row, stats = column._encode(levels, side)
         return replace(column, baseline=stats), row
 
     def read(self, values: pd.Series, side: Side) -> tuple[Array, ColumnStats]:
-        """A window's column as float32 codes, and its statistics."""
+        """A window's column as float32 codes, with their hashes if it has them, and its statistics."""
         return self._encode(Levels(values, is_code=self.is_code), side)
 
     def describe(self, condition: Condition, part: int = 0) -> str:
@@ -87,8 +94,8 @@ class CategoryColumn:
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        """For each of the baseline's spellings."""
-        codes = dict.fromkeys(self.rare, len(self.frequent)) | {key: i for i, key in enumerate(self.frequent)}
+        """For each of the baseline's spellings, its level's place among the frequent and then the rare."""
+        codes = {key: i for i, key in enumerate(self.frequent + self.rare)}
         folded = {fold(key): code for key, code in codes.items()} if self.other_spellings else {}
         return codes | {key: folded[fold(key)] for key in self.other_spellings}
 
@@ -115,7 +122,7 @@ class CategoryColumn:
         # Pooling is alike on both sides: an unseen level joins the rare ones, unless it is far from rare.
         least = max(FEWEST_TO_NAME, self.rare_below * len(levels.codes))
         new = [key for key, count in unseen_rows.most_common() if count >= least]
-        codes = {key: code for key, code in known.items() if code is not None}
+        codes = {key: min(code, pooled) for key, code in known.items() if code is not None}
         codes |= {key: pooled + (unseen_rows[spelling] >= least) for key, spelling in usual.items()}
         row = levels.spread([np.nan if key is None else codes[key] for key in levels.keys], np.float32)
 
@@ -133,6 +140,11 @@ class CategoryColumn:
         respelled = sum(
             rows[key] for key in rows if key not in self._codes and _loosely(key) in self._loose_codes
         )
+        if self.hashed:
+            names = self.frequent + self.rare
+            spelled = usual | {key: names[code] for key, code in known.items() if code is not None}
+            hashes: dict[str | None, float] = dict(zip(spelled, _hashes(list(spelled.values())), strict=True))
+            row = np.stack([row, levels.spread([hashes.get(key, np.nan) for key in levels.keys], np.float32)])
         return row, ColumnStats(
             cells, missing, unseen=unseen, new_levels=tuple(new), retyped=respelled >= least
         )
@@ -140,6 +152,17 @@ class CategoryColumn:
     def _unseen_rows(self, counts: Mapping[object, int]) -> int:
         keyed = ((level_key(value, is_code=self.is_code), count) for value, count in counts.items())
         return sum(count for key, count in keyed if key is not None and self._code(key) is None)
+
+
+def _worth_telling_apart(rare_counts: list[float], rows: int) -> bool:
+    """Whether rare levels that recur hold 1% of all rows, and a fifth of the rare ones. Nothing can be learnt
+    of a level from its only row."""
+    return sum(count for count in rare_counts if count > 1) >= max(0.01 * rows, 0.2 * sum(rare_counts), 1)
+
+
+def _hashes(keys: list[str]) -> list[float]:
+    """Numbers from 0 to 1 that single precision holds exactly, in no order that new levels could leave."""
+    return [(crc32(key.encode(errors="replace")) * 0x9E3779B1 % 2**32 >> 8) / 2**24 for key in keys]
 
 
 def _loosely(key: str) -> str:

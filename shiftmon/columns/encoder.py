@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shiftmon.columns import quality
-from shiftmon.columns.features import Column, fit_features, levels_of, owners_of
+from shiftmon.columns.features import Column, fit_features, hashes_of, levels_of, owners_of
 from shiftmon.columns.label import Label, fit_label
 from shiftmon.columns.rows import canonical_order, group_keys, read_seconds, row_keys
 from shiftmon.columns.sampling import Sampling, Side
@@ -71,6 +71,11 @@ class Encoder:
     def levels(self) -> Array:
         """For each row of `Sample.x`, its number of codes, or 0 for a number."""
         return levels_of(self.columns)
+
+    @property
+    def hashes(self) -> Array:
+        """For each row of `Sample.x`, whether it is the hash of a level, which follows that level's code."""
+        return hashes_of(self.columns)
 
     @property
     def label_kind(self) -> LabelKind | None:
@@ -208,7 +213,7 @@ def _constant_features(columns: list[Column], values: dict[int, float]) -> dict[
     varying = set(np.delete(owners, list(values)).tolist())
     return {
         columns[owners[i]].name: None if np.isnan(v) else v
-        for i, v in values.items()
+        for i, v in reversed(values.items())
         if owners[i] not in varying
     }
 

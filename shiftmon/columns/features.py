@@ -93,7 +93,14 @@ def fit_features(
 
 
 def levels_of(columns: Sequence[Column]) -> Array:
-    return np.array([column.levels for column in columns], dtype=int)[owners_of(columns)]
+    return np.array([column.levels for column in columns], dtype=int)[owners_of(columns)] * ~hashes_of(
+        columns
+    )
+
+
+def hashes_of(columns: Sequence[Column]) -> Array:
+    """Which rows of x are a category's second."""
+    return np.array([part > 0 and c.levels > 0 for c in columns for part in range(c.width)], dtype=bool)
 
 
 def owners_of(columns: Sequence[Column]) -> Array:

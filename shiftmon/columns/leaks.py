@@ -1,4 +1,4 @@
-"""Columns that give the label away. A merely strong predictor makes mistakes, or has close calls."""
+"""Columns that give the label away. A merely strong predictor makes mistakes, or is spared close calls."""
 
 import numpy as np
 
@@ -6,6 +6,8 @@ from shiftmon.schema.arrays import Array
 from shiftmon.schema.limits import FEWEST_TO_SUMMARISE
 
 MOST_PARTS = 4
+MOST_MISTAKES = 0.01
+"""For each row outside the most frequent class."""
 _GLANCE = 150
 
 
@@ -46,13 +48,56 @@ def _follows_label(x: Array, y: Array, classes: int) -> Array:
 
 
 def _decides_class(x: Array, categorical: bool, y: Array) -> bool:
-    """Whether the class can be read off the level, or off which of some far-apart clusters a number is in."""
-    uncommon = len(y) - np.bincount(y).max()
-    cells = np.nan_to_num(x + 1).astype(int) if categorical else _clusters(x)
-    width = y.max() + 1
+    """Whether the class can be read off the level, off far-apart clusters of a number, or off thresholds."""
+    if categorical:
+        return _predicts(np.nan_to_num(x + 1).astype(int), y)
+    return _predicts(_clusters(x), y) or _by_thresholds(x, y)
+
+
+def _predicts(cells: Array, y: Array) -> bool:
+    """Whether the most frequent class of each cell is nearly always right."""
+    uncommon, width = len(y) - np.bincount(y).max(), y.max() + 1
     table = np.bincount(cells * width + y, minlength=(cells.max() + 1) * width).reshape(-1, width)
     mistakes = len(y) - table.max(axis=1).sum()
-    return bool(uncommon >= FEWEST_TO_SUMMARISE and mistakes <= 0.01 * uncommon)
+    return bool(uncommon >= FEWEST_TO_SUMMARISE and mistakes <= MOST_MISTAKES * uncommon)
+
+
+def _by_thresholds(x: Array, y: Array) -> bool:
+    """Whether a few thresholds give the class, even for rows that crowd against them.
+
+    The classes of an easy task can be as far apart, but they thin out towards each other.
+    """
+    from sklearn.tree import DecisionTreeClassifier  # here, as it is slow to import and seldom needed
+
+    present = ~np.isnan(x)
+    values, rank = np.unique(x[present], return_inverse=True)
+    if len(values) < FEWEST_TO_SUMMARISE / 2:
+        return False
+    # A class may lie on both sides of another. A threshold must earn more than the mistakes allowed.
+    least = MOST_MISTAKES * (1 - np.bincount(y).max() / len(y))
+    tree = DecisionTreeClassifier(max_leaf_nodes=2 * int(y.max()) + 3, min_impurity_decrease=least)
+    nodes = tree.fit(rank[:, None], y[present]).tree_
+    cuts = np.sort(nodes.threshold[nodes.feature == 0])
+    cells = np.zeros(len(x), int)
+    cells[present] = 1 + cuts.searchsorted(rank)
+    # Rounding leaves one value at a threshold with rows of both sides.
+    beside = values[np.concatenate([np.floor(cuts), np.ceil(cuts)]).astype(int)]
+    mixed = [value for value in beside if np.ptp(y[x == value])]
+    if len(mixed) > len(cuts):
+        mixed = sorted(mixed, key=lambda value: -y[x == value].std())[: len(cuts)]
+    judged = ~np.isin(x, mixed)
+    if judged.mean() < 0.8 or not _predicts(cells[judged], y[judged]):
+        return False
+    return any(_crowds(x[cells == i + 2]) or _crowds(-x[cells == i + 1]) for i in range(len(cuts)))
+
+
+def _crowds(x: Array) -> bool:
+    """Whether values are about as dense at their low end as in their middle.
+
+    The ratio below is 1 for a uniform law, less for an exponential one, and 2.8 for a normal one.
+    """
+    first, fifth, low, high = np.quantile(x, [0.01, 0.21, 0.4, 0.6])
+    return bool(len(x) >= FEWEST_TO_SUMMARISE and fifth - first <= 1.6 * (high - low))
 
 
 def _clusters(x: Array) -> Array:

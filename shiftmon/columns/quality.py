@@ -37,15 +37,22 @@ def baseline_notes(
             yield Note("all_null", name, f"{name!r} is null on every row of the baseline.")
         elif column.constant:
             yield Note("constant", name, f"{name!r} has the same value on every row of the baseline.")
-        elif isinstance(column, CategoryColumn) and not column.frequent and rows >= FEWEST_ROWS:
+        elif (
+            isinstance(column, CategoryColumn)
+            and not (column.frequent or column.hashed)
+            and rows >= FEWEST_ROWS
+        ):
             message = (
-                f"All {len(column.rare):,} levels of {name!r} are rare and count as one, so a shift in it "
+                f"All {len(column.rare):,} levels of {name!r} are too rare to learn from, so a shift in it "
                 "cannot show, or reads as concept shift. Give it as numbers or fewer levels, or exclude it."
             )
             yield Note("all_levels_pooled", name, message, fault=True)
         elif isinstance(column, CategoryColumn) and (pooled := column.baseline.cells[-2]) >= 0.05:
+            treated = (
+                "are shown as one, though the models tell them apart" if column.hashed else "count as one"
+            )
             message = (
-                f"{len(column.rare):,} rare levels of {name!r} ({in_percent(pooled)} of rows) count as one."
+                f"{len(column.rare):,} rare levels of {name!r} ({in_percent(pooled)} of rows) {treated}."
             )
             yield Note("rare_levels", name, message)
         if column.baseline.extreme:

@@ -35,7 +35,11 @@ def shifts(comparison: Comparison, options: Options) -> Decomposition:
 def fit_top_features(encoder: Encoder, whole: BaselineFit) -> tuple[BaselineFit, ...]:
     return tuple(
         fit_baseline(
-            replace(whole.sample, x=whole.sample.x[top]), whole.levels[top], whole.label_kind, whole.seed
+            replace(whole.sample, x=whole.sample.x[top]),
+            whole.levels[top],
+            whole.label_kind,
+            whole.seed,
+            whole.hashes[top],
         )
         for top in _top_rows(encoder, whole)
     )

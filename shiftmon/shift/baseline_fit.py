@@ -10,7 +10,7 @@ from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.shift.dependence import Dependence, time_scale
 from shiftmon.shift.design_effect import typical_design_effect
 from shiftmon.shift.learners.crossfit import FeatureMatrix
-from shiftmon.shift.learners.feature_map import FeatureMap, shortlist
+from shiftmon.shift.learners.feature_map import LEVELS_PER_FEATURE, FeatureMap, shortlist
 from shiftmon.shift.learners.label_models import LABEL_MODELS, LabelModel, Response, can_learn
 from shiftmon.shift.learners.term_screen import TermScreen
 from shiftmon.shift.sample import Sample
@@ -39,6 +39,8 @@ class BaselineFit:
     sample: Sample
     levels: Array
     """For each row of `sample.x`: 0 if it holds numbers, and else its number of codes."""
+    hashes: Array
+    """For each row of `sample.x`: whether it is a hash of the level, for the category in the row before."""
     label_kind: LabelKind | None
     feature_map: FeatureMap
     dependence: Dependence
@@ -61,20 +63,26 @@ class BaselineFit:
         return self.label_fit.importance if self.label_fit else np.zeros(len(self.sample.x))
 
 
-def fit_baseline(sample: Sample, levels: Array, kind: LabelKind | None, seed: int = 0) -> BaselineFit:
+def fit_baseline(
+    sample: Sample, levels: Array, kind: LabelKind | None, seed: int = 0, hashes: Array | None = None
+) -> BaselineFit:
     """With fewer than `FEWEST_ROWS` rows, nothing is learnt."""
+    hashes = np.zeros(len(levels), bool) if hashes is None else hashes
     if len(sample) < FEWEST_ROWS:
-        return BaselineFit(sample, levels, kind, FeatureMap(()), Dependence(seed), np.zeros(len(sample), int))
-    feature_map = FeatureMap.fit(sample.x, levels)
+        return BaselineFit(
+            sample, levels, hashes, kind, FeatureMap(()), Dependence(seed), np.zeros(len(sample), int)
+        )
+    feature_map = FeatureMap.fit(sample.x, levels, hashes)
     y, weight = filled_labels(sample), sample.shares * sample.labelled
     signals = LABEL_MODELS[kind.task].signals(y, kind) if kind else y[None]
     columns = shortlist(feature_map, [sample.x], signals * weight)
     table = feature_matrix(feature_map, columns, levels, sample.x)
     dependence = Dependence.fit(sample, table.screen.z, seed)
     table = table._replace(
-        design_effect=typical_design_effect(table.screen.z, dependence.unit_blocks(sample))
+        design_effect=typical_design_effect(table.screen.z, dependence.unit_blocks(sample)),
+        many_levels=many_levels(levels, hashes),
     )
-    fit = BaselineFit(sample, levels, kind, feature_map, dependence, dependence.folds(sample))
+    fit = BaselineFit(sample, levels, hashes, kind, feature_map, dependence, dependence.folds(sample))
     if kind is None or not can_learn(y[sample.labelled]):
         return fit
 
@@ -84,6 +92,12 @@ def fit_baseline(sample: Sample, levels: Array, kind: LabelKind | None, seed: in
     label_fit = LabelFit(model, columns, out_of_fold, importance, key_columns)
     residuals = time_scale(sample.time, _residual_series(label_fit.response(sample), weight))
     return replace(fit, dependence=replace(dependence, residuals=residuals), label_fit=label_fit)
+
+
+def many_levels(levels: Array, hashes: Array) -> tuple[int, ...]:
+    """For each category with more levels than get a column each, the row of x that tells them all apart."""
+    coded = (levels > LEVELS_PER_FEATURE) & ~np.append(hashes[1:], False)
+    return tuple(np.flatnonzero(hashes | coded).tolist())
 
 
 def filled_labels(sample: Sample) -> Array:

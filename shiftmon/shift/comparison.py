@@ -7,15 +7,16 @@ import numpy as np
 
 from shiftmon.schema.arrays import Array
 from shiftmon.schema.limits import FEWEST_ROWS
-from shiftmon.shift.baseline_fit import BaselineFit, LabelFit, feature_matrix, filled_labels
+from shiftmon.shift.baseline_fit import BaselineFit, LabelFit, feature_matrix, filled_labels, many_levels
 from shiftmon.shift.density_ratio import DensityRatio, density_ratio
 from shiftmon.shift.dependence import TimeScale, time_blocks
 from shiftmon.shift.design_effect import kish_design_effects, typical_design_effect
-from shiftmon.shift.learners.crossfit import FeatureMatrix
+from shiftmon.shift.learners.crossfit import FeatureMatrix, LevelFolds
 from shiftmon.shift.learners.feature_map import SHORTLIST_COLUMNS, FeatureMap, shortlist
 from shiftmon.shift.learners.label_models import ModelError, Response
 from shiftmon.shift.sample import Sample, thin
 from shiftmon.shift.score_test import TwoSamples
+from shiftmon.shift.strata import Strata, levels_recur, strata
 
 _CORRELATION_ROWS = 8000
 """The baseline's first rows in hash order: a random sample in which repeats stay together."""
@@ -77,10 +78,13 @@ class Comparison:
     def y(self) -> Array:
         return np.concatenate([filled_labels(sample) for sample in self.samples])
 
+    def _predict(self, level_folds: LevelFolds = None) -> Array:
+        z = self.baseline.feature_map.only(self.label_fit.columns).encode(self.window.x)
+        return self.label_fit.model.predict(z, self.window.x, self.window_folds[0], level_folds)
+
     @cached_property
     def _window_prediction(self) -> Array:
-        z = self.baseline.feature_map.only(self.label_fit.columns).encode(self.window.x)
-        return self.label_fit.model.predict(z, self.window.x, self.window_folds[0])
+        return self._predict()
 
     @cached_property
     def model_error(self) -> ModelError:
@@ -123,7 +127,36 @@ class Comparison:
         table = feature_matrix(
             self._feature_map, self._columns, self.baseline.levels, *(s.x for s in self.samples), spare=spare
         )
-        return table._replace(design_effect=typical_design_effect(table.screen.z, self._unit_blocks))
+        many = many_levels(self.baseline.levels, self.baseline.hashes)
+        return table._replace(
+            design_effect=typical_design_effect(table.screen.z, self._unit_blocks),
+            # Levels that come and go would tell the sides apart, and leave nothing to compare.
+            many_levels=tuple(j for j in many if levels_recur(*(sample.x[j] for sample in self.samples))),
+        )
+
+    @cached_property
+    def strata(self) -> dict[int, Strata]:
+        """For each category whose many levels matter for the label."""
+        x, folds = [sample.x for sample in self.samples], (self.baseline.fold, self.window_folds[0])
+        return {
+            effects.feature: strata(effects, x, folds, self.window_folds[1], self.labelled)
+            for effects in reversed(self.label_fit.model.level_effects)
+            if effects.feature in self.table.many_levels
+        }
+
+    @cached_property
+    def overlap(self) -> Array:
+        """The rows on which concept shift can be measured."""
+        comparable = [found.comparable for found in self.strata.values()]
+        return np.logical_and.reduce([self.labelled_ratio.overlap(), *comparable])
+
+    @cached_property
+    def response_in_strata(self) -> Response:
+        """`response`, with predictions that are equally noisy on both sides within each stratum too."""
+        if not self.strata:
+            return self.response
+        prediction = self._predict({j: found.window_fold for j, found in self.strata.items()})
+        return self.label_fit.model.response(self.y, np.hstack([self.label_fit.out_of_fold, prediction]))
 
     @cached_property
     def key_columns(self) -> list[int]:

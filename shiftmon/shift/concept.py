@@ -37,8 +37,7 @@ def matters_from(thresholds: Thresholds, entropy: float) -> float:
 
 def concept_shift(comparison: Comparison, label_fit: LabelFit, thresholds: Thresholds) -> Concept:
     """E over the window's x of KL(P(y | x) || Q(y | x)), in nats (Polo 2021, theorem 6.1)."""
-    ratio = comparison.labelled_ratio
-    overlap = ratio.overlap()
+    overlap = comparison.overlap
     share = float(comparison.labelled.window_mean(overlap))
     if share < LEAST_OVERLAP:
         return Concept(Estimate("no_overlap"))

@@ -14,7 +14,6 @@ from shiftmon.schema.arrays import Array
 from shiftmon.shift.comparison import Comparison
 from shiftmon.shift.density_ratio import DensityRatio
 from shiftmon.shift.learners import glm
-from shiftmon.shift.learners.families import sigmoid
 from shiftmon.shift.learners.label_models import Response
 from shiftmon.shift.learners.term_screen import PRIOR_LINES, Candidate, TermScreen, best
 from shiftmon.shift.learners.term_search import TermFit, TermSearch, informative_subset
@@ -29,6 +28,7 @@ from shiftmon.shift.score_test import (
     means_differ,
     score_test,
 )
+from shiftmon.shift.strata import balanced
 
 PRIOR_CONSTANT, PRIOR_LINK, PRIOR_DENSE = 0.19, 0.11, 0.04
 """With the priors in `term_screen`, these add up to 1."""
@@ -215,8 +215,8 @@ class ConceptTest:
 
 
 def concept_test(comparison: Comparison, sides: TwoSamples) -> ConceptTest:
-    ratio, response = comparison.labelled_ratio, comparison.response
-    e = sigmoid(ratio.log_ratio + np.float32(ratio.log_prior))
+    ratio, response = comparison.labelled_ratio, comparison.response_in_strata
+    e = balanced(ratio.log_ratio + np.float32(ratio.log_prior), comparison.strata.values(), sides)
     extra = np.vstack([response.link, e])
     extra = (extra - extra.mean(axis=1, keepdims=True)) / (extra.std(axis=1, keepdims=True) + 1e-3)
     bias_bound = np.zeros(response.family.channels)

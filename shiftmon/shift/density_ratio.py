@@ -44,7 +44,7 @@ def density_ratio(table: FeatureMatrix, sides: TwoSamples, fold: Array) -> Densi
     fitted, out = cross_fit(Bernoulli(), t, weight, table, fold, RATIO_TREES)
     rows = sides.totals(np.ones(len(t)))
     log_prior = float(np.log(rows[1] / rows[0]))
-    raw = (out.sparse + out.trees)[0].clip(-LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)
+    raw = out.varying[0].clip(-LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)
     log_ratio, error = _recalibrated(raw, sides, log_prior)
     contrast = weight * np.where(t, 1 / rows[1], -1 / rows[0]).astype(np.float32)
     # A log-ratio with an error of variance v reads v / 2 too low.

@@ -48,6 +48,15 @@ def left_out(name, values, **options):
         ("copy", BAD + 0.01 * NOISE, "label_leak"),
         ("recovered", BAD * RANDOM.exponential(500, ROWS), "label_leak"),
         ("days_late", np.where(BAD, RANDOM.random(ROWS), np.nan), "label_leak"),
+        ("threshold", (2 * BAD - 1) * np.abs(NOISE), "label_leak"),
+        ("rounded", ((2 * BAD - 1) * np.abs(NOISE)).round(1), "label_leak"),
+        (
+            "rain",
+            np.where(BAD, 1.1 + RANDOM.exponential(6, ROWS), RANDOM.random(ROWS)).round(1),
+            "label_leak",
+        ),
+        ("band", np.sign(NOISE) * (BAD + RANDOM.random(ROWS)), "label_leak"),
+        ("one_in_1000_wrong", (BAD ^ (np.arange(ROWS) % 1000 == 0)) + RANDOM.random(ROWS), "label_leak"),
     ],
 )
 def test_what_is_no_feature_is_left_out(name, values, reason):
@@ -66,7 +75,8 @@ def test_what_is_no_feature_is_left_out(name, values, reason):
         ("month", HOURS.month),
         ("store_id", RANDOM.integers(100, size=ROWS)),
         ("strong", BAD + 0.25 * NOISE),
-        ("threshold", (2 * BAD - 1) * np.abs(NOISE)),
+        ("easy", BAD + 0.17 * NOISE),
+        ("steep", (2 * BAD - 1) * np.abs(NOISE) + 0.1 * RANDOM.normal(size=ROWS)),
         ("nearly", np.where(RANDOM.random(ROWS) < 0.02, 1 - BAD, BAD)),
         ("version", RANDOM.choice(["1.2.3", "1.10.2", "2.0.11"], ROWS)),
         ("zip", np.char.zfill(RANDOM.integers(200, size=ROWS).astype(str), 5)),
@@ -75,6 +85,13 @@ def test_what_is_no_feature_is_left_out(name, values, reason):
 )
 def test_a_real_feature_stays(name, values):
     assert left_out(name, values) is None
+
+
+def test_classes_that_are_bins_of_a_feature_leak_and_far_apart_classes_do_not():
+    binned = BASELINE.assign(grade=pd.cut(NOISE, [-9, -1, 0, 2, 9], labels=list("abcd")), points=NOISE)
+    assert Encoder.fit(binned, Options(label="grade"))[0].left_out == {"points": "label_leak"}
+    easy = binned.assign(points=6 * binned.grade.cat.codes + RANDOM.normal(size=ROWS))
+    assert not Encoder.fit(easy, Options(label="grade"))[0].left_out
 
 
 def test_a_column_that_the_rows_are_sorted_by_stays():

@@ -7,6 +7,7 @@ import numpy as np
 
 from shiftmon.schema.arrays import Array
 from shiftmon.shift.learners.families import Boostable
+from shiftmon.shift.learners.level_effects import LevelEffects, fit_level_effects
 from shiftmon.shift.learners.term_screen import TermScreen
 from shiftmon.shift.learners.term_search import SparseModel, TermSearch, informative_subset, scaled_rows
 from shiftmon.shift.learners.terms import Term, by_column, design
@@ -14,6 +15,8 @@ from shiftmon.shift.learners.trees import TreeData, Trees, TreeSettings, boost
 from shiftmon.shift.sample import thin
 
 FOLDS = 3
+LevelFolds = dict[int, Array] | None
+"""For some features, the folds from which rows take their level's effect, in place of their own."""
 
 
 class FeatureMatrix(NamedTuple):
@@ -26,6 +29,8 @@ class FeatureMatrix(NamedTuple):
     """The feature behind each column."""
     design_effect: float = 1.0
     """How many rows are worth one independent row."""
+    many_levels: tuple[int, ...] = ()
+    """The features whose every value may have an effect of its own."""
 
     def rows_of(self, features: Array) -> Array:
         return np.hstack([x[features] for x in self.sides]).T.copy()
@@ -39,8 +44,9 @@ class CrossFit:
     models: tuple[SparseModel, ...]
     trees: tuple[Trees, ...]
     tree_features: Array
+    level_effects: tuple[LevelEffects, ...] = ()
 
-    def predict(self, z: Array, x: Array, fold: Array) -> Array:
+    def predict(self, z: Array, x: Array, fold: Array, level_folds: LevelFolds = None) -> Array:
         """Give each row to one fold's model, so that new rows are as noisy as the out-of-fold ones."""
         eta = np.empty((self.channels, len(fold)), np.float32)
         for k, model in enumerate(self.models):
@@ -48,6 +54,8 @@ class CrossFit:
             eta[:, rows] = self.starts[k][:, None] + model.predict(z, self.channels)[:, rows]
             if self.trees and len(rows):
                 eta[:, rows] += self.trees[k].predict(x[self.tree_features].T[rows])
+        for effects in self.level_effects:
+            eta += effects.predict(x, (level_folds or {}).get(effects.feature, fold))
         return eta
 
     def noise(self, z: Array, x: Array) -> Array:
@@ -60,15 +68,20 @@ class CrossFit:
 
 
 class OutOfFold(NamedTuple):
-    """Each row's eta in three parts, each channels × rows."""
+    """Each row's eta in parts, each channels × rows."""
 
     start: Array
     sparse: Array
     trees: Array
+    levels: tuple[Array, ...]
 
     @property
     def eta(self) -> Array:
-        return self.start + self.sparse + self.trees
+        return self.start + self.varying
+
+    @property
+    def varying(self) -> Array:
+        return sum(self.levels, self.sparse + self.trees)
 
 
 def cross_fit(
@@ -93,10 +106,18 @@ def cross_fit(
     fits += [search.run(constants, rounds=0, curves=curves) for search in others]
     etas = [current.fit.eta for current in fits]
     start = starts.T[:, fold]
-    out = OutOfFold(
-        start, sum(eta * rows for eta, rows in zip(etas, held_out, strict=True)) - start, np.zeros_like(start)
-    )
-    fitted = CrossFit(family.channels, starts, tuple(g.model for g in fits), (), np.zeros(0, int))
+    sparse = np.choose(fold, etas) - start
+    by_level, added = [], []
+    for j in table.many_levels:
+        values = table.rows_of(np.array([j]))[:, 0]
+        if found := fit_level_effects(family, y, weight, etas, fold, j, values, table.design_effect):
+            each = found.effects[:, :, found.levels.searchsorted(values)]
+            etas = list(etas + each)
+            by_level.append(found)
+            added.append(np.choose(fold, each))
+    out = OutOfFold(start, sparse, np.zeros_like(start), tuple(added))
+    models = tuple(current.model for current in fits)
+    fitted = CrossFit(family.channels, starts, models, (), np.zeros(0, int), tuple(by_level))
     if settings is None or not all(weight @ rows for rows in held_out):
         return fitted, out
     features = _worth_boosting(family, y, weight, table, fitted, out.eta, settings)
@@ -146,7 +167,8 @@ def _worth_boosting(
     if curved.sum() < FOLDS * settings.curves and pattern.max() < 4 * table.design_effect:
         return np.zeros(0, int)
     rank = curved + used + np.maximum(pattern, 0) / 4
-    return np.sort(np.argsort(-rank, kind="stable")[: settings.features])
+    mapped = np.unique(table.owners)
+    return np.sort(mapped[np.argsort(-rank[mapped], kind="stable")[: settings.features]])
 
 
 def _residual_pattern(score: Array, table: FeatureMatrix) -> Array:
@@ -175,7 +197,12 @@ def contributions(fitted: CrossFit, out: OutOfFold, table: FeatureMatrix, contra
     for model in fitted.models:
         amounts = design(model.terms, table.screen.z).sums(contrast) * model.coefficients / FOLDS
         shares += np.bincount(table.owners, by_column(model.terms, amounts, columns)[:-1], features)
+    for effects, added in zip(fitted.level_effects, out.levels, strict=True):
+        shares[effects.feature] += (added * contrast).sum()
     if fitted.trees:
         gain = sum(trees.booster.feature_importance("gain") for trees in fitted.trees)
         shares[fitted.tree_features] += (out.trees * contrast).sum() * gain / max(np.sum(gain), 1e-12)
+    # A level's hash speaks for the category's code, which is the row before it.
+    for j in (j for j in table.many_levels if not table.levels[j]):
+        shares[j - 1 : j + 1] = shares[j - 1] + shares[j], 0
     return np.maximum(shares, 0)

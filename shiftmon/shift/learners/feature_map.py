@@ -35,10 +35,12 @@ class FeatureMap:
     columns: tuple[MappedColumn, ...]
 
     @staticmethod
-    def fit(x: Array, levels: Array) -> "FeatureMap":
+    def fit(x: Array, levels: Array, hashes: Array) -> "FeatureMap":
         """Each number, its log too if it is skewed, each frequent level, and where values are missing."""
         ordered = np.sort(thin(x, 4000), axis=1)
-        numbers = [c for j in np.flatnonzero(levels == 0) for c in _number_columns(int(j), ordered[j])]
+        numbers = [
+            c for j in np.flatnonzero((levels == 0) & ~hashes) for c in _number_columns(int(j), ordered[j])
+        ]
         # Codes follow the order of the levels' names, which means something for grades and scales.
         codes = [
             c for j in np.flatnonzero(levels > 4) for c in islice(_number_columns(int(j), ordered[j]), 1)

@@ -9,7 +9,14 @@ from shiftmon.schema.arrays import Array
 from shiftmon.schema.labels import LabelKind
 from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.schema.options import Task
-from shiftmon.shift.learners.crossfit import CrossFit, FeatureMatrix, OutOfFold, contributions, cross_fit
+from shiftmon.shift.learners.crossfit import (
+    CrossFit,
+    FeatureMatrix,
+    LevelFolds,
+    OutOfFold,
+    contributions,
+    cross_fit,
+)
 from shiftmon.shift.learners.families import (
     Bernoulli,
     Boostable,
@@ -20,6 +27,7 @@ from shiftmon.shift.learners.families import (
     Normal,
     class_family,
 )
+from shiftmon.shift.learners.level_effects import LevelEffects
 from shiftmon.shift.learners.normal_scores import NormalScores
 from shiftmon.shift.learners.trees import TreeSettings
 
@@ -59,6 +67,10 @@ class ClassModel:
     def family(self) -> Bernoulli | Multinomial:
         return class_family(self.classes)
 
+    @property
+    def level_effects(self) -> tuple[LevelEffects, ...]:
+        return self.fitted.level_effects
+
     @staticmethod
     def signals(y: Array, kind: LabelKind) -> Array:
         """Series with which a column must vary to be kept of a wide table."""
@@ -79,8 +91,8 @@ class ClassModel:
             model, model._calibrated(out.eta), _importance(family, y, weight, fitted, out, table)
         )
 
-    def predict(self, z: Array, x: Array, fold: Array) -> Array:
-        return self._calibrated(self.fitted.predict(z, x, fold))
+    def predict(self, z: Array, x: Array, fold: Array, level_folds: LevelFolds = None) -> Array:
+        return self._calibrated(self.fitted.predict(z, x, fold, level_folds))
 
     def expected(self, prediction: Array) -> Array:
         return self.family.probabilities(prediction).T
@@ -131,6 +143,10 @@ class NumberModel:
     entropy = np.inf
     family = Normal()
 
+    @property
+    def level_effects(self) -> tuple[LevelEffects, ...]:
+        return self.location.level_effects + self.spread.level_effects
+
     @staticmethod
     def signals(y: Array, kind: LabelKind) -> Array:
         return np.searchsorted(np.sort(y), y)[None]
@@ -153,9 +169,9 @@ class NumberModel:
         model = NumberModel(scores, location, spread, noise, limits, means)
         return TrainedModel(model, prediction, _importance(Mean(), u, weight, location, out, table))
 
-    def predict(self, z: Array, x: Array, fold: Array) -> Array:
-        centre = self.location.predict(z, x, fold)
-        log_spread = self.spread.predict(np.vstack([z, centre]), x, fold)
+    def predict(self, z: Array, x: Array, fold: Array, level_folds: LevelFolds = None) -> Array:
+        centre = self.location.predict(z, x, fold, level_folds)
+        log_spread = self.spread.predict(np.vstack([z, centre]), x, fold, level_folds)
         return np.vstack([centre, np.exp(log_spread.clip(*self.spread_range))])
 
     def expected(self, prediction: Array) -> Array:
@@ -210,7 +226,7 @@ def can_learn(y: Array) -> bool:
 def _calibration_slope(family: Boostable, y: Array, weight: Array, out: OutOfFold) -> float:
     """The factor that maximises the out-of-fold likelihood, by bisection on its slope."""
     # scipy.optimize would find a finer factor in more steps, and so move every result a little.
-    varying, low, high = out.sparse + out.trees, 0.0, 2.0
+    varying, low, high = out.varying, 0.0, 2.0
     for _ in range(7):
         middle = (low + high) / 2
         rising = (family.score(y, out.start + middle * varying)[0] * varying).sum(axis=0) @ weight > 0
