@@ -1,0 +1,1 @@
+"""Pages on real streams, beside three simple peers: `python -m benchmarks.paging DATA_FOLDER`."""
