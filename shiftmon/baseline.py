@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from datetime import timedelta
 from functools import wraps
 from inspect import signature
 from os import PathLike
@@ -21,13 +22,21 @@ from shiftmon.columns.sampling import Sampling
 from shiftmon.columns.table import Table
 from shiftmon.errors import ConfigError, DataError
 from shiftmon.explain.drivers import drivers, label_rate
+from shiftmon.explain.judgement import judge
 from shiftmon.explain.measurement import Measurement
 from shiftmon.explain.performance import BaselinePerformance, fit_performance
+from shiftmon.explain.population import with_usual_columns
 from shiftmon.explain.shifts import fit_top_features, on_columns, on_top_features, shifts
+from shiftmon.explain.unusual import Unusual
 from shiftmon.figures import Note, Rows, Target
+from shiftmon.periods.models import PeriodModels
+from shiftmon.periods.rows import PredictedRows
+from shiftmon.periods.split import window_length
+from shiftmon.periods.yardstick import Yardstick
 from shiftmon.result import Result
 from shiftmon.schema.arrays import Array
 from shiftmon.schema.levels import level_key
+from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.schema.names import suggestion
 from shiftmon.schema.options import Method, Options, Task
 from shiftmon.shift import Comparison, fit_baseline
@@ -45,6 +54,8 @@ TableLike: TypeAlias = pd.DataFrame | ArrowStream
 ColumnName = str | int
 ColumnNames = ColumnName | Iterable[ColumnName]
 Labels = Literal["complete", "incomplete", "immature"]
+
+MOST_YARDSTICKS = 8
 
 _Arguments = ParamSpec("_Arguments")
 _Returned = TypeVar("_Returned")
@@ -159,8 +170,11 @@ class Baseline:
         sampling: Sampling | None = None,
         usual_rows: float | None = None,
         labels: Labels = "complete",
+        period: timedelta | None = None,
     ) -> Measurement:
         """`compare`, stopping short of the Result, for a caller that has notes of its own to add.
+
+        `period` is the windows' length, which is otherwise read from the window's times.
 
         Examples:
             >>> rows = pd.DataFrame({"size": np.random.default_rng(0).normal(size=2000)})
@@ -179,23 +193,49 @@ class Baseline:
             encoded = replace(encoded, sample=sample)
         provisional = labels == "incomplete" and sample.y is not None and labelled < encoded.rows
 
-        encoder, models, performance = self.encoder, self.models, self._performance
-        top_features = on_top_features(encoder, models.shift, models.top_features, sample)
-        comparison = Comparison(models.shift, sample)
-        found = shifts(comparison, self.options)
+        comparison = Comparison(self.models.shift, sample)
+        unusual = None
+        if self._rows is not None and len(sample):
+            seconds = (
+                window_length(sample, self.models.shift.sample) if period is None else period.total_seconds()
+            )
+            predicted = comparison.window_prediction if self.models.shift.label_fit else None
+            side = self._rows.of(sample, encoded.score, predicted)
+            unusual = Unusual(self.encoder, encoded, side, self._yardstick(round(seconds)), provisional)
+        encoder, performance = self.encoder, self._performance
+        top_features = on_top_features(encoder, self.models.shift, self.models.top_features, sample)
+        judged = judge(shifts(comparison, self.options), encoded.notes, unusual)
         return Measurement(
             rows=rows,
-            shift=found,
+            shift=judged.shift,
             target=self.target,
-            drivers=drivers(found, encoder),
-            performance=performance.compare(encoded, comparison, found, provisional) if performance else {},
+            drivers=drivers(judged.shift, encoder),
+            performance=performance.compare(encoded, comparison, judged.shift, unusual)
+            if performance
+            else {},
             provisional=provisional,
-            label_rate=label_rate(comparison, found),
+            label_rate=label_rate(comparison, judged.shift),
             top_features=top_features,
-            columns=on_columns(encoder, comparison, encoded),
-            notes=(*encoded.notes, *self.notes),
+            columns=with_usual_columns(on_columns(encoder, comparison, encoded), unusual),
+            notes=(*judged.notes, *self.notes),
             usual_rows=usual_rows,
+            loss=judged.loss,
+            broken_inputs=judged.broken_inputs,
         )
+
+    @_on_one_thread
+    def prepare_periods(self, period: timedelta) -> None:
+        """Measure the baseline's own periods of this length now, and not at the first window.
+
+        They are then saved with it.
+
+        Examples:
+            >>> days = pd.date_range("2026-01-01", periods=2000, freq="h")
+            >>> rows = pd.DataFrame({"size": np.random.default_rng(0).normal(size=2000), "at": days})
+            >>> Baseline(rows, time="at").prepare_periods(timedelta(weeks=1))
+        """
+        if self._rows is not None:
+            self._yardstick(round(period.total_seconds()))
 
     @property
     def options(self) -> Options:
@@ -278,21 +318,45 @@ class Baseline:
         self, encoder: Encoder, rows: Encoded, ids: Array | None, models: storage.Models | None
     ) -> None:
         if models is None:
-            fit = fit_baseline(
-                rows.sample, encoder.levels, encoder.label_kind, encoder.options.seed, encoder.hashes
-            )
-            models = storage.Models(fit, fit_top_features(encoder, fit), fit_performance(encoder, rows, fit))
+            models = _fitted(encoder, rows)
         self.encoder, self.models, self.order, self.ids = encoder, models, rows.order, ids
-        self._saved = storage.SavedBaseline(encoder, rows, ids, models)
+        self._encoded = rows
         self._performance = (
             BaselinePerformance(encoder, rows, models.performance) if models.performance else None
         )
+        self._rows: PredictedRows | None = None
+        if models.periods is not None:
+            fit = models.shift
+            predicted = fit.label_fit.out_of_fold if fit.label_fit else None
+            self._rows = PredictedRows(
+                fit, models.periods, models.performance, fit.sample, rows.score, predicted
+            )
+
+    def _yardstick(self, seconds: int) -> Yardstick:
+        assert self._rows is not None
+        seconds *= self._rows.sample.time is not None
+        known = self.models.yardsticks
+        if (found := next((each for each in known if each.window == seconds), None)) is None:
+            found = Yardstick.fit(self._rows, seconds)
+            self.models = self.models._replace(yardsticks=(*known[-MOST_YARDSTICKS + 1 :], found))
+        return found
+
+    @property
+    def _saved(self) -> storage.SavedBaseline:
+        return storage.SavedBaseline(self.encoder, self._encoded, self.ids, self.models)
 
     @classmethod
     def _read(cls, file: IO[bytes], name: str) -> "Baseline":
         baseline = cls.__new__(cls)
         baseline._prepare(*storage.read(file, name))
         return baseline
+
+
+def _fitted(encoder: Encoder, rows: Encoded) -> storage.Models:
+    fit = fit_baseline(rows.sample, encoder.levels, encoder.label_kind, encoder.options.seed, encoder.hashes)
+    form = encoder.score.form if encoder.score else None
+    periods = PeriodModels.fit(fit, rows.score, form) if len(rows.sample) >= FEWEST_ROWS else None
+    return storage.Models(fit, fit_top_features(encoder, fit), fit_performance(encoder, rows, fit), periods)
 
 
 def _ids(frame: TableLike, name: str | None) -> Array | None:

@@ -26,9 +26,11 @@ class Estimate:
     high: float | None = None
     p_value: float | None = None
     detected: bool | None = None
-    """Significant and large enough to matter."""
+    """Significant, unusual for this baseline, and large enough to matter."""
     lower_bound: bool = False
     """The samples overlap too little to see all of the shift, so the truth may lie above `high`."""
+    usual: float | None = None
+    """Nine in ten of the baseline's own periods stay within about this. 0 where its rows are independent."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Ess:
     """A few rows carry the weight, so the true fraction may be far smaller."""
     relevant: float | None = None
     """The same fraction on only the features that predict the label: whether reweighting can work."""
+    usual: float | None = None
+    """Nine in ten of the baseline's own periods keep about this much."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,37 @@ class Evidence:
     information: tuple[float, ...]
     degrees_of_freedom: float
     """Of the variances: small where they come from a few blocks of dependent rows."""
+    general: int = 2
+    """How many of the first entries are the same directions under any baseline."""
+
+
+@dataclass(frozen=True)
+class Loss:
+    """The model's loss over what these rows should give, with its 95% interval. 1 is usual."""
+
+    ratio: float
+    low: float
+    high: float
+    p_value: float
+    detected: bool
+    """Unusual for this baseline, and at least `matters_from`, however the missing labels turn out."""
+    matters_from: float
+    score_changed: bool
+    """The score no longer follows from the features as it did."""
+    evidence: Evidence
+    """Two entries, which must both be raised: the ratio's logarithm, and where periods differ the loss's."""
+
+
+@dataclass(frozen=True)
+class BrokenInput:
+    """A feature that the model relies on, or the score, which arrives broken."""
+
+    column: str
+    role: Literal["feature", "score"]
+    code: str
+    """That of its note."""
+    p_value: float
+    message: str
 
 
 @dataclass(frozen=True)
@@ -77,11 +112,11 @@ class ConceptDetail:
     """Nats: a shift this large, alike on all rows, would be found four times in five."""
     matters_from: float
     """Nats: the size that `detected` requires."""
-    wobble: float | None = None
-    """Nats: how far the baseline's own periods of the window's length stray. None without such periods."""
     least: Estimate | None = None
     """The shift that no filling of the missing labels can explain away. None where none is missing."""
     evidence: Evidence | None = None
+    sign: str | None = None
+    """In words, what sets the window's labels apart from those of the baseline's own periods, if anything."""
 
 
 @dataclass(frozen=True)
@@ -169,7 +204,7 @@ class Metric:
     concept_effect: float | None = None
     higher_is_better: bool = True
     dropped: bool = False
-    """Worse than on the baseline, beyond noise and by enough to matter."""
+    """Unusually bad for this baseline's periods, and by enough to matter."""
     why_missing: str | None = None
 
 
@@ -231,3 +266,6 @@ class ResultFigures:
     label_rate: LabelRate | None = None
     top_features: tuple[TopFeatures, ...] = ()
     columns: tuple[ColumnShift, ...] = ()
+    loss: Loss | None = None
+    broken_inputs: tuple[BrokenInput, ...] | None = None
+    """None where the inputs could not be judged."""

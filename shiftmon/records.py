@@ -9,6 +9,8 @@ from shiftmon.result import Result
 
 Alert = Literal[
     "concept_spike",
+    "model_failure",
+    "input_failure",
     "concept_drift",
     "covariate_shift",
     "low_ess",
@@ -17,7 +19,10 @@ Alert = Literal[
     "labels_late",
     "monitor_failing",
     "performance_drop",
+    "score_shift",
+    "miscalibration",
 ]
+FAILURES: tuple[Alert, ...] = ("input_failure", "concept_spike", "model_failure")
 Severity = Literal["warning", "critical"]
 
 
@@ -32,12 +37,18 @@ class AlertType:
 
 ALERTS: dict[Alert, AlertType] = {
     "concept_spike": AlertType("critical", "segment"),
+    "model_failure": AlertType("critical", "segment"),
+    "input_failure": AlertType("critical", "segment"),
     # No single window shows a drift, so no Result advises on it.
     "concept_drift": AlertType("warning", "segment", "Plan to recalibrate or retrain on recent labels."),
     "covariate_shift": AlertType("warning", "segment"),
-    # The next four have no p-value to spend a budget on, so their noise would grow with the segments.
+    # These spend no budget, so their noise would grow with the segments.
     "low_ess": AlertType("warning", "population"),
     "performance_drop": AlertType("warning", "population"),
+    "score_shift": AlertType(
+        "warning", "population", "Check what is decided by the score, such as a threshold."
+    ),
+    "miscalibration": AlertType("warning", "population", "Recalibrate the score on recent labels."),
     "data_quality": AlertType("warning", "population"),
     "no_data": AlertType("warning", "population", "Check the job that writes the live rows."),
     "labels_late": AlertType("warning", "monitor", "Check the job that writes the labels, or raise `delay`."),
@@ -94,6 +105,11 @@ class Incident:
     @property
     def severity(self) -> Severity:
         return ALERTS[self.alert].severity
+
+    @property
+    def is_failure(self) -> bool:
+        """Its windows are no fit baseline."""
+        return self.alert in FAILURES
 
     @property
     def duration(self) -> str:

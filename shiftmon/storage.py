@@ -24,6 +24,12 @@ from shiftmon.errors import DataError
 from shiftmon.performance import PerformanceFit
 from shiftmon.performance.classes import ClassEstimator
 from shiftmon.performance.numbers import NumberEstimator
+from shiftmon.periods.inputs import Marginals, Moments
+from shiftmon.periods.models import PeriodModels
+from shiftmon.periods.predictors import NumberStack, Surrogate
+from shiftmon.periods.rows import Timing
+from shiftmon.periods.spread import Spread
+from shiftmon.periods.yardstick import Yardstick
 from shiftmon.schema.arrays import Array
 from shiftmon.schema.labels import LabelKind
 from shiftmon.shift.baseline_fit import BaselineFit, LabelFit
@@ -51,6 +57,8 @@ class Models(NamedTuple):
     shift: BaselineFit
     top_features: tuple[BaselineFit, ...]
     performance: PerformanceFit | None
+    periods: PeriodModels | None
+    yardsticks: tuple[Yardstick, ...] = ()
 
 
 class SavedBaseline(NamedTuple):
@@ -84,6 +92,14 @@ _TYPES: dict[str, type] = {
     "performance_fit": PerformanceFit,
     "class_estimator": ClassEstimator,
     "number_estimator": NumberEstimator,
+    "period_models": PeriodModels,
+    "marginals": Marginals,
+    "moments": Moments,
+    "surrogate": Surrogate,
+    "number_stack": NumberStack,
+    "yardstick": Yardstick,
+    "timing": Timing,
+    "spread": Spread,
 }
 _TAGS = {kind: tag for tag, kind in _TYPES.items()}
 
@@ -151,6 +167,8 @@ def _flattened(value: Any, arrays: dict[str, Array]) -> Any:
             "tag": _TAGS[type(value)],
             "fields": {n: _flattened(getattr(value, n), arrays) for n in names},
         }
+    if isinstance(value, dict):
+        return {"entries": {name: _flattened(item, arrays) for name, item in value.items()}}
     if type(value) is tuple:
         return [_flattened(item, arrays) for item in value]
     if isinstance(value, tuple):
@@ -165,6 +183,8 @@ def _rebuilt(value: Any, arrays: Mapping[str, Array]) -> Any:
         return value
     if "array" in value:
         return arrays[value["array"]]
+    if "entries" in value:
+        return {name: _rebuilt(item, arrays) for name, item in dict(value["entries"]).items()}
     return _TYPES[value["tag"]](
         **{name: _rebuilt(item, arrays) for name, item in dict(value["fields"]).items()}
     )

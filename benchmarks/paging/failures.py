@@ -11,7 +11,9 @@ from benchmarks.paging.streams import WEEK, Stream
 Failure = Callable[[Stream, pd.DataFrame, np.random.Generator], pd.DataFrame]
 
 
-def labels_mixed(stream: Stream, rows: pd.DataFrame, random: np.random.Generator, share: float) -> pd.DataFrame:
+def labels_mixed(
+    stream: Stream, rows: pd.DataFrame, random: np.random.Generator, share: float
+) -> pd.DataFrame:
     label, chosen = rows["label"].to_numpy(copy=True), np.flatnonzero(random.random(len(rows)) < share)
     label[chosen] = label[random.permutation(chosen)]
     return rows.assign(label=label)
@@ -21,7 +23,9 @@ def one_region(stream: Stream, rows: pd.DataFrame, random: np.random.Generator) 
     """The week's top or bottom fifth by one of the five main numeric features."""
     feature = random.choice(_numeric(stream)[:5])
     inside = (rows[feature] * random.choice([-1, 1])).rank(method="first", pct=True) > 0.8
-    return rows.assign(label=rows["label"].mask(inside, ~rows["label"] if stream.binary else 1.5 * rows["label"]))
+    return rows.assign(
+        label=rows["label"].mask(inside, ~rows["label"] if stream.binary else 1.5 * rows["label"])
+    )
 
 
 def zeroed(stream: Stream, rows: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:

@@ -64,7 +64,10 @@ class Stream:
     ) -> dict[pd.Timestamp, pd.DataFrame]:
         rows = self.between(start, end)
         mondays = pd.date_range(pd.Timestamp(start, tz="UTC"), pd.to_datetime(end, utc=True), freq=WEEK)
-        weeks = {monday: rows[rows["time"].between(monday, monday + WEEK, "left")] for monday in mondays[:-1][:most]}
+        weeks = {
+            monday: rows[rows["time"].between(monday, monday + WEEK, "left")]
+            for monday in mondays[:-1][:most]
+        }
         return {monday: week for monday, week in weeks.items() if len(week)}
 
 
@@ -133,7 +136,9 @@ def air_quality(data: Path) -> Stream:
     rows = rows.dropna(subset="Date")
     time = pd.to_datetime(rows["Date"] + rows["Time"], format="%d/%m/%Y%H.%M.%S")
     features = [name for name in rows if name.startswith("PT08")] + ["T", "RH", "AH"]
-    return Stream("AirQualityUCI", _table(rows, time, rows["CO(GT)"], features), "2004-06-07", "2004-12-06", False)
+    return Stream(
+        "AirQualityUCI", _table(rows, time, rows["CO(GT)"], features), "2004-06-07", "2004-12-06", False
+    )
 
 
 def seoul(data: Path) -> Stream:

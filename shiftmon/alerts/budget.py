@@ -1,12 +1,22 @@
 """Turn a yearly false-alarm budget into the p-value that one look at one window must reach."""
 
 from datetime import timedelta
+from typing import Literal
 
 from shiftmon.records import WindowRecord
 
 YEAR = timedelta(days=365.25)
-MARGIN = 0.5
-"""Only this share of the budget is spent, since p-values on real data are approximate."""
+
+Test = Literal["concept", "two in a row", "loss", "inputs", "pooled concept", "pooled loss"]
+SHARES: dict[Test, float] = {
+    "concept": 0.55,
+    "two in a row": 0.15,
+    "loss": 0.08,
+    "inputs": 0.1,
+    "pooled concept": 0.08,
+    "pooled loss": 0.04,
+}
+"""Of the budget, for each test that can page. A warning's test has as much as the first, on top."""
 
 
 def window_alpha(per_year: float, record: WindowRecord, segments: int) -> float:
@@ -15,13 +25,13 @@ def window_alpha(per_year: float, record: WindowRecord, segments: int) -> float:
     Windows share the year by their length. The whole population takes half, and its `segments` share the
     rest. Expected counts add up whatever the dependence between the tests, so the total is the budget.
     """
-    alpha = MARGIN * per_year * ((record.end - record.start) / YEAR)
+    alpha = per_year * ((record.end - record.start) / YEAR)
     if segments:
         alpha /= 2 if record.segment is None else 2 * segments
     return min(alpha, 1.0)
 
 
 def look_share(record: WindowRecord) -> float:
-    """The part of a window's alpha for its r-th test: 1 / (r (r + 1)), which sums to 1 over all revisions."""
+    """The part of a window's alpha for its r-th test: 1 / r² − 1 / (r + 1)², which sums to 1."""
     look = record.revision if record.result.provisional else record.looks
-    return 1 / (look * (look + 1))
+    return 1 / look**2 - 1 / (look + 1) ** 2

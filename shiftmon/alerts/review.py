@@ -7,9 +7,11 @@ from functools import cache
 from itertools import takewhile
 
 from shiftmon.alerts import signals
-from shiftmon.alerts.budget import look_share, window_alpha
-from shiftmon.alerts.drift import SPANS, concept_drift
+from shiftmon.alerts.budget import SHARES, look_share, window_alpha
+from shiftmon.alerts.causes import one_page_a_cause
+from shiftmon.alerts.failures import FailureRules
 from shiftmon.alerts.health import is_about_health
+from shiftmon.alerts.pooling import SPANS
 from shiftmon.alerts.series import Rule, Series
 from shiftmon.alerts.signals import UNKNOWN, Signal
 from shiftmon.alerts.tracker import Tracker, holds
@@ -35,20 +37,35 @@ def review_windows(
     known = [i for i in incidents if (accepted is None or i.opened >= accepted) and not is_about_health(i)]
     if not windows:
         return []
-    track = _Stretch(windows, known, since).track
+    stretch = _Stretch(windows, known, since)
+    track = stretch.track
     segments = Counter(record.start for record in windows if record.segment is not None)
 
     def alpha(record: WindowRecord) -> float:
         window = window_alpha(settings.false_alarms_per_year, record, segments[record.start])
         return window * look_share(record)
 
-    spikes = track("concept_spike", _each(lambda record: signals.concept_spike(record, alpha(record))))
+    def covariate_shift(record: WindowRecord) -> Signal:
+        return signals.covariate_shift(record, alpha(record) * SHARES["concept"])
+
+    rules = FailureRules(alpha)
+    inputs = track("input_failure", _recent(rules.input_failure), settling=0)
+    of_features = [incident for incident in inputs if not stretch.blames_the_score(incident)]
+    # In the order in which they explain each other.
+    failures = [
+        *of_features,
+        *track("concept_spike", _recent(rules.concept_spike)),
+        *track("model_failure", _recent(rules.model_failure)),
+        *(incident for incident in inputs if incident not in of_features),
+    ]
     found = [
-        *spikes,
-        *track("concept_drift", _drift_between(spikes, alpha)),
-        *track("covariate_shift", _each(lambda record: signals.covariate_shift(record, alpha(record)))),
+        *one_page_a_cause(failures, {incident.id for incident in known}, stretch.series_of),
+        *track("concept_drift", _between(failures, rules.concept_drift)),
+        *track("covariate_shift", _each(covariate_shift)),
         *track("low_ess", _each(lambda record: signals.low_ess(record, settings.min_ess))),
         *track("performance_drop", _each(signals.performance_drop)),
+        *track("score_shift", _each(signals.score_shift)),
+        *track("miscalibration", _each(signals.miscalibration)),
         *track("data_quality", _each(signals.data_quality), patience=1),
         *track("no_data", _each(signals.no_data), patience=1),
     ]
@@ -63,28 +80,44 @@ class _Stretch:
         for record in sorted(windows, key=lambda record: record.start):
             self._segments[record.segment].append(record)
         self._bounds = sorted({record.start: record.end for record in windows}.items())
+        self._series: dict[Alert, dict[str | None, Series]] = {}
 
-    def track(self, alert: Alert, rule: Rule, patience: int = 2) -> list[Incident]:
+    def track(self, alert: Alert, rule: Rule, patience: int = 2, settling: int = 1) -> list[Incident]:
         by_segment = ALERTS[alert].scope == "segment"
         series = {s: Series(own, rule) for s, own in self._segments.items() if by_segment or s is None}
+        self._series[alert] = series
         known = [incident for incident in self._known if incident.alert == alert]
-        return Tracker(self._monitor, alert, series, known, patience).follow(self._bounds, self._since)
+        return Tracker(self._monitor, alert, series, known, patience, settling).follow(
+            self._bounds, self._since
+        )
+
+    def series_of(self, incident: Incident) -> Series | None:
+        return self._series[incident.alert].get(incident.segment)
+
+    def blames_the_score(self, incident: Incident) -> bool:
+        first = (r for r in self._segments.get(incident.segment, ()) if r.start == incident.opened)
+        return any(
+            each.role == "score" for record in first for each in (record.result.broken_inputs or ())[:1]
+        )
 
 
 def _each(judge: Callable[[WindowRecord], Signal]) -> Rule:
     return lambda records, position: judge(records[position])
 
 
-def _drift_between(spikes: Sequence[Incident], alpha: Callable[[WindowRecord], float]) -> Rule:
-    """The drift rule on the windows since the last spike, which would otherwise be reported twice."""
+def _recent(judge: Callable[[Sequence[WindowRecord]], Signal]) -> Rule:
+    return lambda records, position: judge(records[max(position + 1 - SPANS[-1], 0) : position + 1])
+
+
+def _between(failures: Sequence[Incident], judge: Callable[[Sequence[WindowRecord]], Signal]) -> Rule:
+    """On the windows since the last failure, which would otherwise be reported twice."""
 
     @cache
-    def spiking(start: datetime) -> bool:
-        return any(holds(spike, start) for spike in spikes)
+    def failing(start: datetime) -> bool:
+        return any(holds(failure, start) for failure in failures)
 
-    def rule(records: Sequence[WindowRecord], position: int) -> Signal:
-        newest_first = reversed(records[max(position + 1 - SPANS[-1], 0) : position + 1])
-        recent = list(takewhile(lambda record: not spiking(record.start), newest_first))[::-1]
-        return concept_drift(recent, alpha(records[position])) if recent else UNKNOWN
+    def since_then(records: Sequence[WindowRecord]) -> Signal:
+        recent = list(takewhile(lambda record: not failing(record.start), reversed(records)))[::-1]
+        return judge(recent) if recent else UNKNOWN
 
-    return rule
+    return _recent(since_then)

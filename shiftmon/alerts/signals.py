@@ -13,7 +13,7 @@ WARM_P_VALUE = 0.1
 SETTLED_COVERAGE = 0.9
 """With fewer labels than this, those still to come could hide a shift."""
 BLIND = 3
-"""A window whose interval reaches this many times an incident's size says nothing about its end."""
+"""A window whose interval reaches this many times an incident's size says little about its end."""
 ESS_RECOVERY = 1.5
 
 
@@ -27,35 +27,17 @@ class Signal:
     level: Level
     summary: str = ""
     size: Estimate | None = None
+    news: bool = False
+    """It is hot for another reason than the windows before it, or far more so."""
 
 
 UNKNOWN, WARM, CALM = Signal("unknown"), Signal("warm"), Signal("calm")
 
 
-def concept_spike(record: WindowRecord, alpha: float) -> Signal:
-    """Hot if the concept shift is significant at `alpha`, matters, and lies beyond the baseline's wobble."""
-    result, detail = record.result, record.result.concept_detail
-    if result.concept.status != "ok" or detail is None:
-        return UNKNOWN
-    wobble = detail.wobble or 0.0
-    proven = detail.least if result.provisional else result.concept
-    if (
-        proven
-        and proven.detected
-        and reaches(proven, alpha, detail.matters_from)
-        and (proven.low or 0) > wobble
-    ):
-        stray = f", and the baseline's own periods stray by up to {wobble:.2g}" if wobble else ""
-        partly = ", whatever the missing labels turn out to be" if result.provisional else ""
-        summary = (
-            f"Concept shift of {proven.value:.2g} nats{partly}. "
-            f"Shifts matter from {detail.matters_from:.2g}{stray}."
-        )
-        return Signal("hot", summary, proven)
-    if result.provisional and result.rows.labelled < SETTLED_COVERAGE * result.rows.window:
-        return UNKNOWN
-    warm = reaches(result.concept, WARM_P_VALUE, max(detail.matters_from / 2, wobble))
-    return Signal("warm" if warm else "calm", size=result.concept)
+def labels_settled(record: WindowRecord) -> bool:
+    """Whether enough labels are in for the window to count as calm."""
+    rows = record.result.rows
+    return not record.result.provisional or rows.labelled >= SETTLED_COVERAGE * rows.window
 
 
 def covariate_shift(record: WindowRecord, alpha: float) -> Signal:
@@ -63,12 +45,15 @@ def covariate_shift(record: WindowRecord, alpha: float) -> Signal:
     if shift.status != "ok":
         return UNKNOWN
     if shift.detected and reaches(shift, alpha, 0.0):
-        return Signal("hot", f"Covariate shift of {shift.value:.2g} nats.", shift)
+        usual = f", where about {shift.usual:.2g} is usual" if shift.usual else ""
+        return Signal("hot", f"Covariate shift of {shift.value:.2g} nats{usual}.", shift)
     return Signal("warm" if shift.detected else "calm", size=shift)
 
 
 def low_ess(record: WindowRecord, least: float) -> Signal:
-    ess = record.result.ess
+    ess, shift = record.result.ess, record.result.covariate
+    if shift.usual and not shift.detected:
+        return CALM
     if ess.status == "no_overlap" and least > 0:
         return Signal("hot", "The baseline has no rows like the window's.")
     if ess.value is None:
@@ -84,8 +69,24 @@ def performance_drop(record: WindowRecord) -> Signal:
     metrics = record.result.performance
     if dropped := [name for name, metric in metrics.items() if metric.dropped]:
         return Signal("hot", f"The model is worse than on the baseline in {', '.join(dropped)}.")
-    measured = any(m.realized is not None or m.estimated is not None for m in metrics.values())
-    return CALM if measured else UNKNOWN
+    # An estimate cannot see concept shift, so only labels show that the model has recovered.
+    realized = any(metric.realized is not None for metric in metrics.values())
+    return CALM if realized and labels_settled(record) else UNKNOWN
+
+
+def score_shift(record: WindowRecord) -> Signal:
+    scored = any(column.role == "score" and column.psi is not None for column in record.result.columns)
+    return _by_note(record, "score_distribution") or (CALM if scored else UNKNOWN)
+
+
+def miscalibration(record: WindowRecord) -> Signal:
+    return _by_note(record, "calibration") or (
+        CALM if record.result.loss and labels_settled(record) else UNKNOWN
+    )
+
+
+def _by_note(record: WindowRecord, code: str) -> Signal | None:
+    return next((Signal("hot", note.message) for note in record.result.notes if note.code == code), None)
 
 
 def data_quality(record: WindowRecord) -> Signal:
@@ -105,13 +106,16 @@ def no_data(record: WindowRecord) -> Signal:
 def calm_weight(record: WindowRecord, signal: Signal, nats: float | None, most_rows: int) -> float:
     """How far a calm window counts towards closing an incident that a shift of `nats` opened.
 
-    In full if its interval rules that shift out, and half if it comes near. An unusually small window must
-    rule it out: a quiet night is no sign that the shift has ended.
+    In full if its interval rules that shift out, half if it comes near, and else by the information that it
+    holds. An unusually small window must rule it out: a quiet night is no sign that the shift has ended.
     """
-    high = (signal.size and signal.size.high) or 0.0
+    size, detail = signal.size, record.result.concept_detail
+    high = (size and size.high) or (detail.smallest_detectable if size and detail else 0.0)
     if nats is None or high < nats:
         return 1.0
-    return 0.5 if high < BLIND * nats and 2 * record.result.rows.window >= most_rows else 0.0
+    if 2 * record.result.rows.window < most_rows:
+        return 0.0
+    return 0.5 if high < BLIND * nats else nats / high
 
 
 def reaches(shift: Estimate, alpha: float, nats: float) -> bool:

@@ -27,8 +27,14 @@ class Tracker:
         series: Mapping[str | None, Series],
         incidents: Iterable[Incident],
         patience: int,
+        settling: int,
     ) -> None:
-        """`patience` is the number of calm windows in a row that close an incident."""
+        """`patience` is the number of calm windows in a row that close an incident.
+
+        A change that began within a window shows in full only in the next. So for `settling` windows after
+        an incident opens, a jump is no other change.
+        """
+        self._settling = settling
         self._monitor, self._alert, self._series, self._patience = monitor, alert, series, patience
         self._incidents = {incident.id: incident for incident in incidents}
 
@@ -51,9 +57,17 @@ class Tracker:
         signals = {segment: series.at(start) for segment, series in self._series.items()}
         hot = {segment: signal for segment, signal in signals.items() if signal.level == "hot"}
         fresh = {segment: signal for segment, signal in hot.items() if segment not in taken}
-        if not fresh:
+        news = {
+            segment: signal
+            for segment, signal in hot.items()
+            if signal.news and self._is_free(segment, start)
+        }
+        if news and taken:
+            fresh, lead = news | fresh, None
+        elif fresh:
+            lead = self._lead_for(fresh, start)
+        else:
             return
-        lead = self._lead_for(fresh, start)
         if lead is None:
             segment = leader(fresh)
             summary = fresh[segment].summary + also_in(fresh.keys() - {segment})
@@ -61,9 +75,22 @@ class Tracker:
         for segment, signal in fresh.items():
             self._join(lead, segment, signal, start)
 
+    def _is_free(self, segment: str | None, start: datetime) -> bool:
+        """Whether every incident up to this window has had the time to settle."""
+        opened = max((i.opened for i in self._leads() if i.opened <= start), default=None)
+        if opened is None:
+            return True
+        since = self._series[segment].measured(opened, start)
+        return len(list(islice(since, self._settling + 1))) > self._settling
+
+    def _leads(self) -> list[Incident]:
+        """One that another alert's incident covers still leads its own segments."""
+        leads = (i for i in self._incidents.values() if i.covered_by not in self._incidents)
+        return sorted(leads, key=lambda lead: lead.opened)
+
     def _lead_for(self, fresh: Mapping[str | None, Signal], start: datetime) -> Incident | None:
         """The incident that already speaks for what these segments show, if any does."""
-        leads = sorted((i for i in self._incidents.values() if not i.covered_by), key=lambda i: i.opened)
+        leads = self._leads()
         if current := [lead for lead in leads if holds(lead, start)]:
             lead = current[-1]
             # A lasting shift in one segment must not hide a new one elsewhere.

@@ -120,13 +120,10 @@ class NumberColumn:
 
     def encode(self, raw: Array, side: Side, retyped: bool = False) -> tuple[Array, ColumnStats]:
         ordered = SortedValues(raw, self.offset, side.weights)
-        values = ordered.values
-        varied = not self.by_value and not len(self.known) and np.max(self.upto - self.below) < 0.05
         stats = replace(
             self._stats(ordered, side),
             ks=self._ks(ordered),
             fresh=self._fresh(ordered),
-            stuck=bool(varied and len(values) >= 50 and values[0] == values[-1]),
             retyped=retyped,
         )
         return self.clipped(ordered), stats

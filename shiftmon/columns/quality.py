@@ -1,7 +1,9 @@
-"""Data quality, as notes. A fault is something that a pipeline does and a changing population does not."""
+"""Notes on a column's type and range. What needs the baseline's periods is in `explain/inputs.py`.
+
+A fault is something that a pipeline does and a changing population does not.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
-from math import sqrt
 
 from shiftmon.columns.categorical import CategoryColumn
 from shiftmon.columns.features import Column
@@ -16,7 +18,7 @@ from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.schema.names import fold, listing
 
 MATTERS = 0.01
-"""The share of rows from which unseen levels or far values are a fault."""
+"""The share of rows from which a new class is a fault, and values out of range get a note."""
 
 
 def baseline_notes(
@@ -77,36 +79,18 @@ def constant_changed(name: str) -> Note:
 def column_notes(column: Column, window: ColumnStats, baseline_rows: int, rows: int) -> Iterator[Note]:
     """For a feature or a score."""
     column = column.mean if isinstance(column, VectorColumn) else column
-    name, baseline = column.name, column.baseline
-
-    def rose(before: float, after: float) -> bool:
-        """By more than four standard errors, so that thousands of columns raise no false note."""
-        pooled = (before * baseline_rows + after * rows) / (baseline_rows + rows)
-        return after - before > 4 * sqrt(pooled * (1 - pooled) * (1 / max(baseline_rows, 1) + 1 / rows))
-
-    before, after = baseline.missing, window.missing
-    low, high = sorted((before, after))
-    if high - low >= min(0.1, max(MATTERS, low)) and (rose(before, after) or rose(1 - before, 1 - after)):
-        now, usual = in_percent(after), in_percent(before)
-        message = f"{name!r} is missing on {now} of rows, against {usual} in the baseline."
-        fault = after - before >= min(max(0.05, before), 0.25) or after == 1
-        yield Note("missing_values", name, message, fault)
+    name = column.name
     if window.retyped:
         change = "numbers arrive as text" if column.kind == "numeric" else "levels are spelled another way"
         message = f"In {name!r}, the baseline's {change}. They are matched here, but may not be by the model."
         yield Note("schema", name, message, fault=True)
     if isinstance(column, NumberColumn):
-        yield from _number_notes(column, window, rows, rose(baseline.far, window.far), baseline_rows)
+        yield from _number_notes(column, window, rows, baseline_rows)
     elif window.unseen:
-        # Some unseen levels are to be expected where the baseline has many rare ones.
-        chance = float(baseline.cells[-2])
-        fault = window.cells[-1] >= MATTERS or (
-            window.unseen >= chance + MATTERS and rose(chance, window.unseen)
-        )
         named = f": {listing(level[:60] for level in window.new_levels)}" if window.new_levels else ""
         share = in_percent(window.unseen)
         message = f"{share} of rows have a level of {name!r} that the baseline never had{named}."
-        yield Note("unseen_levels", name, message, fault=bool(fault))
+        yield Note("unseen_levels", name, message)
 
 
 def label_notes(label: Label, window: ColumnStats, rows: int) -> Iterator[Note]:
@@ -118,22 +102,16 @@ def label_notes(label: Label, window: ColumnStats, rows: int) -> Iterator[Note]:
         yield _extreme(name, window, "window", rows, fault=window.extreme >= MATTERS / 10)
 
 
-def _number_notes(
-    column: NumberColumn, window: ColumnStats, rows: int, beyond_chance: bool, baseline_rows: int
-) -> Iterator[Note]:
+def _number_notes(column: NumberColumn, window: ColumnStats, rows: int, baseline_rows: int) -> Iterator[Note]:
     name = column.name
     if window.extreme:
         fault = window.extreme >= 2 * column.baseline.extreme + MATTERS / 10
         yield _extreme(name, window, "window", rows, fault)
     outside = (window.out_of_range or 0.0) - window.extreme
     if outside >= MATTERS + 10 / max(baseline_rows, 1) and outside * rows >= 5:
-        # A constant has no range to be far from.
-        far = window.far >= MATTERS and beyond_chance and not column.constant
-        remark = ", far enough to suggest another unit or a code for missing values" if far else ""
-        message = f"{in_percent(outside)} of rows have {name!r} outside the baseline's range{remark}."
-        yield Note("out_of_range", name, message, fault=far)
-    if window.stuck:
-        yield Note("stuck", name, f"{name!r} has one value on every row, unlike in the baseline.", fault=True)
+        yield Note(
+            "out_of_range", name, f"{in_percent(outside)} of rows have {name!r} outside the baseline's range."
+        )
     if window.fresh >= 0.3:
         message = (
             f"{name!r} dates a row: the baseline repeats a fixed set of values, and "

@@ -36,8 +36,6 @@ class ColumnStats:
     """Infinite, or a thousand times the baseline's range away from it."""
     fresh: float = 0.0
     """Inside the range, at a value that the baseline never had although it keeps repeating its values."""
-    stuck: bool = False
-    """One value on every row, where the baseline hardly repeats any."""
     unseen: float | None = None
     new_levels: tuple[str, ...] = ()
     """Unseen levels that are too frequent to have been missed by chance, the most frequent first."""

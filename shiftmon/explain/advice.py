@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from shiftmon.explain.notes import main_drivers, poor_overlap
-from shiftmon.figures import ALL_ROWS, BLIND_SPOTS, Advice, Estimate, Note, Verdict
+from shiftmon.figures import ALL_ROWS, BLIND_SPOTS, Advice, Estimate, Metric, Note, Verdict
 from shiftmon.formatting import in_percent
 from shiftmon.schema.names import listing
 
@@ -16,6 +16,7 @@ LEAST_ESS = 0.1
 HARMLESS_ESS = 0.95
 UNIFORM_SHARE = 0.8
 """Of a concept shift that is alike on all rows, for recalibration to mend it."""
+SERVING = "Check how the model is served and its scores are logged."
 
 
 def verdict(covariate: Estimate, concept: Estimate, notes: Iterable[Note]) -> Verdict:
@@ -31,26 +32,70 @@ def verdict(covariate: Estimate, concept: Estimate, notes: Iterable[Note]) -> Ve
 
 def advice(found: "Measurement") -> tuple[Advice, ...]:
     """The most urgent first."""
-    steps = [*_on_faults(found), *_on_concept(found), *_on_population(found), *_on_gaps(found)]
-    if steps:
-        return tuple(steps)
-    if found.verdict == "stable":
-        return (Advice("nothing", "Nothing to do: no shift that matters was found."),)
-    return (Advice("nothing", "Nothing to do: the features that moved hardly matter for the label."),)
+    steps = [*_on_faults(found)]
+    # What a broken feature does to the shifts says nothing about the population or the label.
+    if not any(broken.role == "feature" for broken in found.broken_inputs or ()):
+        steps += [*_on_concept(found), *_on_loss(found), *_on_population(found)]
+    return (*steps, *_on_gaps(found)) or (_without_a_cause(found),)
 
 
 def _dropped(found: "Measurement") -> bool:
     return any(metric.dropped for metric in found.performance.values())
 
 
+def _without_a_cause(found: "Measurement") -> Advice:
+    if _dropped(found):
+        if found.loss and found.loss.score_changed:
+            return Advice(
+                "fix_pipeline", "The data held but the model got worse: check which model makes the scores."
+            )
+        return Advice(
+            "wait", "Watch the next windows: the model did unusually badly, and no cause stands out yet."
+        )
+    if any(map(_much_worse, found.performance.values())):
+        return Advice(
+            "nothing", "The model did worse than on average, as it does in some of the baseline's periods."
+        )
+    if found.verdict != "stable":
+        return Advice("nothing", "Nothing to do: the features that moved hardly matter for the label.")
+    return Advice("nothing", "Nothing to do: no shift that is unusual and matters was found.")
+
+
+def _much_worse(metric: Metric) -> bool:
+    """A loss, or a score's distance from 1, that is a quarter above the baseline's."""
+    now = metric.estimated if metric.realized is None else metric.realized
+    if now is None or metric.baseline is None:
+        return False
+    if metric.higher_is_better:
+        return 1 - now > 1.25 * (1 - metric.baseline) + 0.03
+    return now > 1.25 * metric.baseline
+
+
 def _on_faults(found: "Measurement") -> Iterator[Advice]:
-    if faults := [note for note in found.notes if note.fault or note.code in BLIND_SPOTS]:
-        columns = list(dict.fromkeys(note.column for note in faults if note.column))
-        subject = f"that feeds {listing(columns)}" if columns else "that delivers the rows"
+    broken = found.broken_inputs or ()
+    if broken and broken[0].role == "score":
+        yield Advice("fix_pipeline", f"{SERVING} {broken[0].message}")
+    elif broken:
+        columns = listing(each.column for each in broken if each.role == "feature")
+        yield Advice("fix_pipeline", f"Check the pipeline that feeds {columns}. {broken[0].message}")
+    named = {each.column for each in broken}
+    if faults := [n for n in found.notes if (n.fault or n.code in BLIND_SPOTS) and n.column not in named]:
+        others = list(dict.fromkeys(note.column for note in faults if note.column))
+        subject = f"that feeds {listing(others)}" if others else "that delivers the rows"
         yield Advice("fix_pipeline", f"Check the pipeline {subject}. {faults[0].message}")
-    elif found.verdict == "stable" and _dropped(found):
+
+
+def _on_loss(found: "Measurement") -> Iterator[Advice]:
+    if not (found.loss and found.loss.detected) or found.broken_inputs:
+        return
+    if found.loss.score_changed:
         yield Advice(
-            "fix_pipeline", "The data held but the model got worse: check which model makes the scores."
+            "fix_pipeline",
+            f"{SERVING} The scores follow the features in another way, and the loss has risen.",
+        )
+    elif not found.concept.detected:
+        yield Advice(
+            "retrain", "Retrain on recent rows: the model's loss is far above what these rows should give."
         )
 
 
@@ -83,10 +128,11 @@ def _on_population(found: "Measurement") -> Iterator[Advice]:
     names = main_drivers(found)
     where = f" (see {listing(names)})" if names else ""
     if poor_overlap(found) or ess is None or ess < LEAST_ESS:
-        yield Advice(
-            "collect_labels",
-            f"Collect labels for the new kind of rows, of which the baseline has few{where}.",
-        )
+        rows = f"the new kind of rows, of which the baseline has few{where}"
+        if not _labels_are_in(found):
+            yield Advice("collect_labels", f"Collect labels for {rows}.")
+        elif not found.concept.detected and not (found.loss and found.loss.detected):
+            yield Advice("retrain", f"When you next train, include {rows}. Their labels are in.")
     elif found.verdict == "covariate_shift" and (
         ess < HARMLESS_ESS or found.ess.relevant is None or _dropped(found)
     ):
@@ -104,9 +150,19 @@ def _on_gaps(found: "Measurement") -> Iterator[Advice]:
     if status == "awaiting_labels":
         yield Advice("wait", "Wait for the labels: concept shift cannot be measured without them.")
     elif status == "too_few_rows":
-        yield Advice("wait", "Wait for more rows or labels, or use a longer window or baseline.")
+        more = "rows" if _labels_are_in(found) or found.target is None else "rows or labels"
+        yield Advice("wait", f"Wait for more {more}, or use a longer window or baseline.")
     elif status == "no_data":
         side = "window" if found.rows.baseline else "baseline"
         yield Advice("fix_pipeline", f"The {side} has no rows: check that data is arriving.")
     elif status == "no_overlap" and found.verdict == "undetermined":
-        yield Advice("collect_labels", "Collect labels for rows like those that have labels in the baseline.")
+        if _labels_are_in(found):
+            yield Advice("wait", "Use a baseline with labelled rows like the window's: this one has too few.")
+        else:
+            yield Advice(
+                "collect_labels", "Collect labels for rows like those that have labels in the baseline."
+            )
+
+
+def _labels_are_in(found: "Measurement") -> bool:
+    return found.rows.labelled >= 0.9 * found.rows.window

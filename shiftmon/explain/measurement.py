@@ -10,12 +10,14 @@ import numpy as np
 from shiftmon.explain.advice import advice, verdict
 from shiftmon.explain.notes import in_order, window_notes
 from shiftmon.figures import (
+    BrokenInput,
     ColumnShift,
     ConceptDetail,
     Drivers,
     Ess,
     Estimate,
     LabelRate,
+    Loss,
     Metric,
     Note,
     Rows,
@@ -45,6 +47,8 @@ class Measurement:
     notes: tuple[Note, ...] = ()
     """On the columns of either side. `result` adds those on the window as a whole."""
     usual_rows: float | None = None
+    loss: Loss | None = None
+    broken_inputs: tuple[BrokenInput, ...] | None = None
 
     @property
     def covariate(self) -> Estimate:
@@ -105,6 +109,8 @@ class Measurement:
             label_rate=found.label_rate,
             top_features=found.top_features,
             columns=self.columns,
+            loss=found.loss,
+            broken_inputs=found.broken_inputs,
         )
 
 

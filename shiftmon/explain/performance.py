@@ -8,6 +8,7 @@ import numpy as np
 
 from shiftmon.columns.encoder import Encoded, Encoder
 from shiftmon.columns.score import are_probabilities
+from shiftmon.explain.unusual import Unusual
 from shiftmon.figures import Metric, Note
 from shiftmon.performance import (
     MetricEvaluator,
@@ -22,12 +23,9 @@ from shiftmon.schema.limits import FEWEST_TO_SUMMARISE
 from shiftmon.shift import BaselineFit, Comparison, Decomposition
 
 LARGEST_WEIGHT = 20.0
-LOSSES = {"log_loss": 0.15, "brier": 0.15, "mae": 0.1, "rmse": 0.1}
-"""The rise that matters, as a share of the baseline's. The first two also follow the label's rate."""
-LEAST_DROP = 0.03
-"""The fall that matters in any other metric."""
-DROP_ERRORS = 4.0
-"""Standard errors. Eight metrics are tested in every window and segment."""
+LOSSES = ("log_loss", "brier", "mae", "rmse")
+LEAST_RISE, LEAST_DROP = 0.1, 0.03
+"""What matters: a loss's rise as a share of the baseline's, and the fall of any other metric."""
 MODEL_ERROR = 0.2
 """The share of a covariate effect that the interval allows for the model of the label being wrong."""
 
@@ -62,7 +60,7 @@ class BaselinePerformance:
         return []
 
     def compare(
-        self, window: Encoded, comparison: Comparison, found: Decomposition, provisional: bool
+        self, window: Encoded, comparison: Comparison, found: Decomposition, unusual: Unusual | None
     ) -> dict[str, Metric]:
         now, why_not = self._on_window(window, found)
         reweighted = self._metrics
@@ -71,7 +69,11 @@ class BaselinePerformance:
             ratio = np.sqrt(np.minimum(found.weights[_has_score(self.baseline)], LARGEST_WEIGHT)) + 1e-6
             reweighted = self._evaluator.of_labelled(self._rows.weight * ratio)
         sides, noise = (self._metrics, reweighted, now), SamplingNoise.of(comparison, found)
-        return {name: _metric(name, *sides, noise, why_not, provisional) for name in self._metrics.realized}
+        metrics = {name: _metric(name, *sides, noise, why_not) for name in self._metrics.realized}
+        if unusual is None:
+            return metrics
+        alpha = unusual.alpha / max(len(metrics), 1)
+        return {n: replace(m, dropped=_dropped(n, m, unusual, alpha)) for n, m in metrics.items()}
 
     @cached_property
     def _rows(self) -> ScoredRows:
@@ -131,29 +133,13 @@ class SamplingNoise:
     """Design effects."""
     thinning: float
     """The baseline says less about the window, the fewer of its rows are like the window's."""
-    fewer_rows: float
-    fewer_labels: float
-    """How many times as many rows the baseline has as the window, and as its labelled part."""
 
     @staticmethod
     def of(comparison: Comparison, found: Decomposition) -> "SamplingNoise":
         in_baseline, in_window = comparison.residual_design_effects().tolist()
-        rows, window = int(comparison.baseline.sample.labelled.sum()), comparison.window
         return SamplingNoise(
-            baseline=in_baseline,
-            window=in_window,
-            thinning=1 / max(found.ess.relevant or found.ess.value or 1.0, 0.02),
-            fewer_rows=rows / max(len(window), 1),
-            fewer_labels=rows / max(int(window.labelled.sum()), 1),
+            in_baseline, in_window, 1 / max(found.ess.relevant or found.ess.value or 1.0, 0.02)
         )
-
-    def variance(self, usual: float, own: MetricValue, labelled: bool) -> float:
-        """Of a metric's change by chance, given its variance on the baseline and the window's own.
-
-        A handful of rows can seem to have none, so the window's is at least what the baseline's implies.
-        """
-        fewer, thinning = (self.fewer_labels, 1.0) if labelled else (self.fewer_rows, self.thinning)
-        return usual * self.baseline * thinning + max(usual * fewer, own.fresh_variance) * self.window
 
 
 def _metric(
@@ -163,7 +149,6 @@ def _metric(
     now: MetricSets,
     noise: SamplingNoise,
     why_not: str,
-    provisional: bool,
 ) -> Metric:
     """`then` is the baseline, `reweighted` the baseline weighted towards the window, and `now` the window."""
     entries = [table.get(name) for table in (then.realized, now.realized, now.estimated)]
@@ -178,29 +163,32 @@ def _metric(
     )
     if baseline is None:
         return found
-    fitted, usual = then.like_for_like.get(name), baseline.fresh_variance
-    if estimate and isinstance(fitted, MetricValue):
-        value, usual = _corrected(name, estimate, reweighted), max(usual, fitted.fresh_variance)
+    if estimate and isinstance(fitted := then.like_for_like.get(name), MetricValue):
+        value = _corrected(name, estimate, reweighted)
         effect = value - baseline.value
         variance = estimate.variance * noise.window + fitted.variance * noise.baseline * noise.thinning
         reach = 1.96 * sqrt(variance + (MODEL_ERROR * effect) ** 2)
         low, high = _bounded(name, value - reach), _bounded(name, value + reach)
-        dropped = _dropped(name, baseline.value, effect, noise.variance(usual, estimate, labelled=False))
-        found = replace(found, estimated=value, low=low, high=high, covariate_effect=effect, dropped=dropped)
-    if realized is None:
-        return found
-    change = realized.value - baseline.value
-    if found.covariate_effect is not None and isinstance(alike := now.like_for_like.get(name), MetricValue):
-        concept_effect = realized.value - _corrected(name, alike, reweighted)
-        change = found.covariate_effect + concept_effect
-        found = replace(found, concept_effect=concept_effect)
-    dropped = _dropped(name, baseline.value, change, noise.variance(usual, realized, labelled=True))
-    return found if provisional else replace(found, dropped=dropped)
+        found = replace(found, estimated=value, low=low, high=high, covariate_effect=effect)
+        if realized and isinstance(alike := now.like_for_like.get(name), MetricValue):
+            found = replace(found, concept_effect=realized.value - _corrected(name, alike, reweighted))
+    return found
 
 
-def _dropped(name: str, baseline: float, change: float, variance: float) -> bool:
-    worse, least = (change, LOSSES[name] * baseline) if name in LOSSES else (-change, LEAST_DROP)
-    return worse > max(least, DROP_ERRORS * sqrt(variance))
+def _dropped(name: str, metric: Metric, unusual: Unusual, alpha: float) -> bool:
+    """By the realized value where the labels are in, and else by the estimate."""
+    kind = "estimated" if metric.realized is None or unusual.provisional else "realized"
+    value, deviation = getattr(metric, kind), unusual.inputs.get(f"{kind}/{name}")
+    if value is None or metric.baseline is None or deviation is None:
+        return False
+    if kind == "realized" and metric.covariate_effect is not None and metric.concept_effect is not None:
+        # Rows that have a label may be harder than the rest.
+        change = metric.covariate_effect + metric.concept_effect
+    else:
+        change = value - metric.baseline
+    if name in LOSSES:
+        return bool(change > LEAST_RISE * metric.baseline and deviation.p_above[0] <= alpha)
+    return bool(-change > LEAST_DROP and 1 - deviation.p_above[0] <= alpha)
 
 
 def _corrected(name: str, estimate: MetricValue, reweighted: MetricSets) -> float:

@@ -8,7 +8,7 @@ from sqlalchemy import Executable, func, select, union_all
 from shiftmon.config import MonitorConfig
 from shiftmon.ledger.database import END_OF_TIME, Ledger, in_zone
 from shiftmon.ledger.tables import incidents, notices, rebaselines
-from shiftmon.records import Alert, Incident
+from shiftmon.records import FAILURES, Incident
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class IncidentRepository:
         both = union_all(self._own.where(closed.is_(None)), self._own.where(closed >= time))
         return self._read(both.order_by("opened", "alert", "segment"))
 
-    def of_kind(self, alert: Alert) -> list[Incident]:
-        return self._read(self._own.where(incidents.c.alert == alert))
+    def failures(self) -> list[Incident]:
+        return self._read(self._own.where(incidents.c.alert.in_(FAILURES)))
 
     def put(self, incident: Incident) -> None:
         values = vars(incident) | {"segment": incident.segment or ""}

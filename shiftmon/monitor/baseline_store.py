@@ -54,7 +54,7 @@ def moving_span(
     A shift would otherwise become the new normal by itself, and its end would read as another shift.
     """
     calendar = Calendar(monitor)
-    spikes = [incident for incident in incidents if incident.alert == "concept_spike"]
+    spikes = [incident for incident in incidents if incident.is_failure]
     while True:
         span = calendar.baseline_span(window)
         assert span is not None

@@ -240,7 +240,9 @@ class _Fitting:
         if monitor.baseline.kind == "source" and monitor.id and not match_column(monitor.id, frame.columns):
             # A training set need not have the ids that join live rows to their labels.
             frame[monitor.id] = None
-        return Baseline(frame, sampling=sampling, **options)
+        baseline = Baseline(frame, sampling=sampling, **options)
+        baseline.prepare_periods(monitor.window.length)
+        return baseline
 
 
 def _where_labels_thin_out(frame: pd.DataFrame, time: str, label: str | None) -> datetime | None:

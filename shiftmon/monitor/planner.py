@@ -193,7 +193,7 @@ class Planner:
         accepted = None if self._before_rebaseline(window) else self._accepted
         incidents = [
             incident
-            for incident in self._repository.incidents.of_kind("concept_spike")
+            for incident in self._repository.incidents.failures()
             if accepted is None or (incident.opened >= accepted.start and incident.opened != incident.closed)
         ]
         return moving_span(self._monitor, window, incidents, accepted.change_began if accepted else None)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import pandas as pd
@@ -116,11 +116,13 @@ class _WindowCheck:
         baseline = _restored(self._request.baseline.baseline(own))
         frame, sampling = self._rows.take(segment, baseline.ranges, baseline.categories)
         usual_rows = None if segment else self._request.usual_rows
+        period = self._request.monitor.window.length
+        measure = partial(baseline.measure, sampling=sampling, usual_rows=usual_rows, period=period)
         if self._request.baseline.id.unlabelled:
-            found = baseline.measure(without(frame, self._label), sampling=sampling, usual_rows=usual_rows)
+            found = measure(without(frame, self._label))
             return found.awaiting_baseline(sampling.labelled if sampling else self._labelled(frame)), []
         labels, note = self._labels()
-        found = baseline.measure(frame, sampling=sampling, usual_rows=usual_rows, labels=labels)
+        found = measure(frame, labels=labels)
         awaited = found.provisional or found.concept.status == "awaiting_labels"
         return found, [note] if note and awaited else []
 

@@ -101,7 +101,7 @@ class CycleTransaction:
         """Close the open incidents, and return them. The progress is left to whoever holds the lock."""
         with self._ledger.transaction():
             closed = self._close_all(start)
-            began = [incident.opened for incident in closed if incident.alert == "concept_spike"]
+            began = [incident.opened for incident in closed if incident.is_failure]
             self.repository.incidents.add_rebaseline(start, min([start, *began]))
             message = f"Rebaselined from {formatting.moment(start.astimezone(self._monitor.zone))}."
             self.repository.add_event(Event(self._monitor.name, self._now, "rebaseline", message))

@@ -83,18 +83,18 @@ class Comparison:
         return self.label_fit.model.predict(z, self.window.x, self.window_folds[0], level_folds)
 
     @cached_property
-    def _window_prediction(self) -> Array:
+    def window_prediction(self) -> Array:
         return self._predict()
 
     @cached_property
     def model_error(self) -> ModelError:
         x = thin(self.window.x, 600)
         z = self.baseline.feature_map.only(self.label_fit.columns).encode(x)
-        return self.label_fit.model.model_error(z, x, thin(self._window_prediction, 600))
+        return self.label_fit.model.model_error(z, x, thin(self.window_prediction, 600))
 
     @cached_property
     def predicted(self) -> Array:
-        return np.hstack([self.label_fit.out_of_fold, self._window_prediction])
+        return np.hstack([self.label_fit.out_of_fold, self.window_prediction])
 
     @cached_property
     def response(self) -> Response:
@@ -103,7 +103,7 @@ class Comparison:
     @cached_property
     def expected(self) -> Array:
         """For the window's rows alone."""
-        return self.label_fit.model.expected(self._window_prediction)
+        return self.label_fit.model.expected(self.window_prediction)
 
     @cached_property
     def _feature_map(self) -> FeatureMap:

@@ -12,10 +12,8 @@ from shiftmon.shift.attribution import concept_drivers, concept_regions
 from shiftmon.shift.baseline_fit import LabelFit
 from shiftmon.shift.comparison import Comparison
 from shiftmon.shift.concept_test import PRIOR_CONSTANT, ConceptTest, concept_test
-from shiftmon.shift.dependence import period
 from shiftmon.shift.effect_size import EffectSize, concept_size, surviving_share, weakened
 from shiftmon.shift.findings import Box, Thresholds, estimate
-from shiftmon.shift.wobble import periods, wobble
 
 LEAST_OVERLAP = 0.1
 """Of the window's labelled rows, for concept shift to be measured."""
@@ -63,7 +61,6 @@ def concept_shift(comparison: Comparison, label_fit: LabelFit, thresholds: Thres
         measured_share=share,
         smallest_detectable=_smallest_detectable(test, size, thresholds.alpha),
         matters_from=matters,
-        wobble=_wobble(comparison, label_fit),
         least=least,
         # A class that is new adds directions, which would not line up with those of other windows.
         evidence=test.evidence() if test.response.family == label_fit.model.family else None,
@@ -83,16 +80,3 @@ def _smallest_detectable(test: ConceptTest, size: EffectSize, alpha: float) -> f
     level = alpha * PRIOR_CONSTANT * test.response.family.emphasis[0]
     bar = -stdtrit(test.tested.scores.degrees_of_freedom[0], level / 2)
     return float((bar + 0.8416) ** 2 * size.unit)
-
-
-def _wobble(comparison: Comparison, label_fit: LabelFit) -> float | None:
-    baseline = comparison.baseline.sample
-    if baseline.time is None or comparison.window.time is None:
-        return None
-    own = periods(baseline.time, period(comparison.window.time, baseline.time))
-    if own is None:
-        return None
-    if not comparison.baseline.dependence.residuals.length:
-        return 0.0
-    directions = comparison.table.screen.z[comparison.key_columns[:4], : len(baseline)]
-    return wobble(label_fit.response(baseline), directions, baseline.shares * baseline.labelled, own)

@@ -1,0 +1,52 @@
+"""One cause is one page, though it may set off several of the alerts that page."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from shiftmon.alerts.series import Series
+from shiftmon.alerts.tracker import holds
+from shiftmon.records import Incident
+
+
+def one_page_a_cause(
+    incidents: Sequence[Incident], known: Collection[str], series_of: Callable[[Incident], Series | None]
+) -> list[Incident]:
+    """Cover each new incident that only repeats another alert's, and uncover one that outlasts its cover.
+
+    `incidents` come in the order in which they explain each other, and `known` are the ids that were there.
+    """
+    by_id = {incident.id: incident for incident in incidents}
+    leads = [i for i in incidents if i.covered_by not in by_id or by_id[i.covered_by].alert != i.alert]
+    # The sort is stable, so alerts that open in one window keep their order.
+    leads.sort(key=lambda lead: (lead.id not in known, lead.opened))
+    for place, lead in enumerate(leads):
+        if (series := series_of(lead)) is None:
+            continue
+        if lead.id not in known:
+            others = (by_id[other.id] for other in reversed(leads[:place]) if other.alert != lead.alert)
+            cover = next(
+                (other for other in others if not other.covered_by and holds(other, lead.opened)), None
+            )
+            if cover and not _is_another_cause(lead, cover, series):
+                lead = replace(lead, covered_by=cover.id)
+        if lead.covered_by and _outlasts(lead, by_id.get(lead.covered_by), series):
+            lead = replace(lead, covered_by=None)
+        by_id[lead.id] = lead
+    return list(by_id.values())
+
+
+def _is_another_cause(incident: Incident, cover: Incident, series: Series) -> bool:
+    """It began after the other had settled: from calm, or with a jump."""
+    since = series.measured(cover.opened, incident.opened, backwards=True)
+    before = [signal for _, signal in islice(since, 2)]
+    if incident.alert == "input_failure":
+        return bool(before)
+    return len(before) == 2 and (series.at(incident.opened).news or all(s.level == "calm" for s in before))
+
+
+def _outlasts(incident: Incident, cover: Incident | None, series: Series) -> bool:
+    if cover is not None and cover.closed is None:
+        return False
+    since = max(cover.closed, incident.opened) if cover and cover.closed else incident.opened
+    return any(signal.level == "hot" for _, signal in series.measured(since, incident.closed))

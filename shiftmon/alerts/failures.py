@@ -1,0 +1,230 @@
+"""What a segment's windows say about the three alerts that page, and about a drift too small to page."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from statistics import median
+
+import numpy as np
+
+from shiftmon.alerts.budget import SHARES, Test
+from shiftmon.alerts.pooling import SPANS, Windows
+from shiftmon.alerts.signals import CALM, UNKNOWN, WARM, WARM_P_VALUE, Signal, labels_settled, reaches
+from shiftmon.figures import Estimate, Evidence
+from shiftmon.records import WindowRecord
+
+RECENT = 8
+"""Windows that a new jump must stand above, and whose evidence keeps an incident open."""
+SMALLEST_DRIFT = 0.1
+"""Of the size from which one window's shift matters."""
+
+Records = Sequence[WindowRecord]
+
+
+@dataclass(frozen=True)
+class FailureRules:
+    """Each rule judges the last of `records`, which are one segment's windows, oldest first."""
+
+    window_alpha: Callable[[WindowRecord], float]
+
+    def input_failure(self, records: Records) -> Signal:
+        record, earlier = records[-1], records[-RECENT - 1 : -1]
+        if record.result.broken_inputs is None:
+            return UNKNOWN
+        before = {each.column for past in earlier for each in past.result.broken_inputs or ()}
+        if broken := [b for b in record.result.broken_inputs if b.p_value <= self._alpha(record, "inputs")]:
+            # A broken feature moves the score as well.
+            cause = [each for each in broken if each.role == "feature"] or broken
+            news = any(each.column not in before for each in cause)
+            reliance = (
+                " The model relies on it." if cause[0].role == "feature" else " Check the model's serving."
+            )
+            more = (
+                f" Also broken: {', '.join(repr(each.column) for each in cause[1:6])}." if cause[1:] else ""
+            )
+            return Signal("hot", cause[0].message + reliance + more, news=news)
+        lingers = any(note.fault and note.column in before for note in record.result.notes)
+        return WARM if lingers or record.result.broken_inputs else CALM
+
+    def concept_spike(self, records: Records) -> Signal:
+        record, detail = records[-1], records[-1].result.concept_detail
+        if detail is None:
+            return UNKNOWN
+        news = self._spikes(record) and self._jumped(records)
+        if self._has_broken_feature(record) and not (
+            news and all(map(self._has_broken_feature, records[-3:]))
+        ):
+            return UNKNOWN
+        if self._spikes(record):
+            return Signal("hot", _spike_summary(record), _proven(record), news=news)
+        if not labels_settled(record):
+            return UNKNOWN
+        run = self._since_the_last_failure(records)
+        if len(run) > 1 and all(map(self._nearly_spikes, run[-2:])):
+            return Signal(
+                "hot", f"{_spike_summary(record)} The window before shows it too.", record.result.concept
+            )
+        nats, span = self._lasting_shift(run, self._alpha(record, "pooled concept"), detail.matters_from)
+        if span and (not record.result.concept.usual or self._hurts(run[-span:])):
+            summary = f"A concept shift of about {nats:.2g} nats shows in the last {span} windows together."
+            return Signal("hot", summary, Estimate("ok", nats))
+        least = detail.matters_from / 2
+        warm = reaches(record.result.concept, WARM_P_VALUE, least) or (
+            self._lasting_shift(records[-RECENT:], WARM_P_VALUE, least)[1]
+            and (not record.result.concept.usual or self._hurts(records[-RECENT:]))
+        )
+        return Signal("warm" if warm else "calm", size=record.result.concept)
+
+    def concept_drift(self, records: Records) -> Signal:
+        """`records` hold no open spike."""
+        record, detail = records[-1], records[-1].result.concept_detail
+        if detail is None or record.result.provisional or self._has_broken_feature(record):
+            return UNKNOWN
+        run = self._since_the_last_failure(records)
+        # The mean of several periods strays less than one does.
+        least = max(SMALLEST_DRIFT * detail.matters_from, (record.result.concept.usual or 0.0) / 2)
+        nats, span = self._lasting_shift(run, self._alpha(record, "concept"), least)
+        if span:
+            return Signal(
+                "hot", f"A concept shift of about {nats:.2g} nats shows in the last {span} windows together."
+            )
+        return WARM if self._lasting_shift(run, WARM_P_VALUE, least / 2)[1] else CALM
+
+    def model_failure(self, records: Records) -> Signal:
+        record, loss = records[-1], records[-1].result.loss
+        if loss is None:
+            return UNKNOWN
+        news = self._fails(record) and self._jumped(records)
+        if self._has_broken_feature(record) and not (
+            news and all(map(self._has_broken_feature, records[-3:]))
+        ):
+            return UNKNOWN
+        if self._spikes(record) and not loss.score_changed:
+            return WARM
+        if self._fails(record):
+            return Signal("hot", _loss_summary(record, loss.ratio, "The model's loss"), news=news)
+        if not labels_settled(record):
+            return UNKNOWN
+        ratio, span = _lasting_loss(self._since_the_last_failure(records), self._alpha(record, "pooled loss"))
+        if span:
+            return Signal(
+                "hot", _loss_summary(record, ratio, f"Over the last {span} windows, the model's loss")
+            )
+        raised = loss.p_value <= WARM_P_VALUE and loss.ratio >= loss.matters_from**0.5
+        return WARM if raised or _lasting_loss(records[-RECENT:], WARM_P_VALUE)[1] else CALM
+
+    def _alpha(self, record: WindowRecord, test: Test) -> float:
+        return self.window_alpha(record) * SHARES[test]
+
+    def _spikes(self, record: WindowRecord) -> bool:
+        proven = _proven(record)
+        # A result of release 0.1.0 has no usual size, and was judged by that release's rules.
+        judged = proven is not None and proven.detected and record.result.concept.usual is not None
+        return bool(proven and judged and reaches(proven, self._alpha(record, "concept"), 0.0))
+
+    def _nearly_spikes(self, record: WindowRecord) -> bool:
+        """Where periods have heavy tails, one is often far out, but two in a row are not."""
+        shift, detail = record.result.concept, record.result.concept_detail
+        if not shift.usual or detail is None or record.result.provisional:
+            return False
+        return reaches(shift, min(self._alpha(record, "two in a row") ** 0.5, 0.05), detail.matters_from)
+
+    def _fails(self, record: WindowRecord) -> bool:
+        loss = record.result.loss
+        return loss is not None and loss.detected and loss.p_value <= self._alpha(record, "loss")
+
+    def _has_broken_feature(self, record: WindowRecord) -> bool:
+        alpha = self._alpha(record, "inputs")
+        return any(
+            each.role == "feature" and each.p_value <= alpha for each in record.result.broken_inputs or ()
+        )
+
+    def _since_the_last_failure(self, records: Records) -> Records:
+        """A failure that has passed must not add to the evidence of the windows after it."""
+
+        def sound(record: WindowRecord) -> bool:
+            return not (self._spikes(record) or self._fails(record) or self._has_broken_feature(record))
+
+        return list(takewhile(sound, reversed(records)))[::-1]
+
+    def _jumped(self, records: Records) -> bool:
+        recent, alpha = records[-RECENT - 1 :], self._alpha(records[-1], "concept")
+        shifts, losses = _windows(recent, _of_concept), _windows(recent, _of_loss)
+        return bool((shifts and shifts.jumped(alpha)) or (losses and losses.jumped(alpha, rising=True)))
+
+    def _lasting_shift(self, records: Records, alpha: float, least: float) -> tuple[float, int]:
+        """The size of a shift that the last windows show together, and how many they are. Else 0 and 0."""
+        windows = _windows(records, _of_concept)
+        for span in windows.spans if windows else ():
+            assert windows is not None
+            pooled, shifts = windows.pooled(span), [record.result.concept for record in records[-span:]]
+            # One direction may catch only a part of the shift.
+            nats = np.maximum(pooled.nats, median((s.value or 0.0) - (s.usual or 0.0) for s in shifts))
+            if np.any(found := (pooled.p_value <= alpha / len(SPANS)) & (nats >= least)):
+                return float(nats[found].max()), span
+        return 0.0, 0
+
+    def _hurts(self, records: Records) -> bool:
+        windows, loss = _windows(records, _of_loss), records[-1].result.loss
+        if windows is None or loss is None or not windows.spans:
+            return False
+        pooled = windows.pooled(windows.spans[-1])
+        return bool((pooled.effect >= np.maximum(np.log(loss.matters_from), np.sqrt(pooled.variance))).all())
+
+
+def _proven(record: WindowRecord) -> Estimate | None:
+    """The concept shift that labels which may still arrive could not explain away."""
+    result = record.result
+    if not result.provisional:
+        return result.concept
+    return result.concept_detail.least if result.concept_detail else None
+
+
+def _of_concept(record: WindowRecord) -> Evidence | None:
+    return record.result.concept_detail.evidence if record.result.concept_detail else None
+
+
+def _of_loss(record: WindowRecord) -> Evidence | None:
+    return record.result.loss.evidence if record.result.loss else None
+
+
+def _windows(records: Records, evidence_of: Callable[[WindowRecord], Evidence | None]) -> Windows | None:
+    """Of those whose labels are in. None unless the last is among them."""
+    usable = [(found, r) for r in records if not r.result.provisional and (found := evidence_of(r))]
+    if not usable or usable[-1][1] is not records[-1]:
+        return None
+    return Windows.of([found for found, _ in usable], [record.baseline for _, record in usable])
+
+
+def _lasting_loss(records: Records, alpha: float) -> tuple[float, int]:
+    """The ratio of a loss that the last windows show together, and how many they are. Else 1 and 0."""
+    windows = _windows(records, _of_loss)
+    for span in windows.spans if windows else ():
+        assert windows is not None
+        pooled = windows.pooled(span)
+        matters = max(record.result.loss.matters_from for record in records[-span:] if record.result.loss)
+        # One side of two entries that must both be raised, so there is no search to pay for.
+        if pooled.p_value.max() / 4 <= alpha / len(SPANS) and np.exp(pooled.effect.min()) >= matters:
+            return float(np.exp(pooled.effect[0])), span
+    return 1.0, 0
+
+
+def _spike_summary(record: WindowRecord) -> str:
+    result, shift, detail = record.result, _proven(record), record.result.concept_detail
+    assert shift is not None and detail is not None
+    usual = f", and up to {result.concept.usual:.2g} is usual here" if result.concept.usual else ""
+    partly = ", whatever the missing labels turn out to be" if result.provisional else ""
+    sign = f" {detail.sign}." if detail.sign else ""
+    matters = f"Shifts matter from {detail.matters_from:.2g}{usual}"
+    return f"Concept shift of {shift.value:.2g} nats{partly}. {matters}.{sign}"
+
+
+def _loss_summary(record: WindowRecord, ratio: float, subject: str) -> str:
+    result = record.result
+    if result.loss and result.loss.score_changed:
+        cause = "The scores no longer follow the features as they did: check the model's serving."
+    elif result.concept.status == "no_overlap":
+        cause = "The rows lie outside the baseline, so concept shift could not be measured."
+    else:
+        cause = "No concept shift stands out."
+    return f"{subject} is {ratio:.3g} times what these rows should give. {cause}"

@@ -1,0 +1,80 @@
+"""Whether a window's covariate shift is unusual for this baseline, and the figures that follow from that."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shiftmon.explain.unusual import Unusual, smallest
+from shiftmon.figures import ColumnShift, Estimate
+from shiftmon.shift import Decomposition
+
+FEW_NEW_LEVELS = 0.5
+"""Up to this share of the rows, levels that come beside the known ones are growth."""
+
+
+def with_covariate_judged(found: Decomposition, unusual: Unusual) -> Decomposition:
+    shift, yardstick = found.covariate, unusual.yardstick
+    if shift.status != "ok" or "divergence" not in unusual.inputs:
+        return found
+    assert shift.value is not None and shift.p_value is not None
+    matters, p_value = unusual.encoder.options.min_covariate, shift.p_value
+    divergence = unusual.inputs["divergence"]
+    excess = (unusual.value("divergence") ** 2 - unusual.centre("divergence") ** 2) / 2
+    size = shift.value - _of_new_levels(found, unusual, divergence.p_above)
+    if yardstick.usual_covariate >= matters / 2:
+        each = smallest(np.where(excess >= matters / 2, divergence.p_above, 1.0))
+        together = float(unusual.inputs["distance"].p_above[0]) if "distance" in unusual.inputs else 1.0
+        p_value = max(p_value, min(2 * min(each, together), 1.0))
+    detected = p_value <= unusual.alpha and size >= matters
+    return replace(
+        found,
+        covariate=replace(shift, p_value=p_value, detected=detected, usual=yardstick.usual_covariate),
+        ess=replace(found.ess, usual=yardstick.usual_ess),
+    )
+
+
+def with_sums_judged(found: Decomposition) -> Decomposition:
+    """The total, and its other split, are unusual only where one of its own two parts is."""
+    covariate, concept = found.covariate, found.concept
+    moved = bool(covariate.detected or concept.detected)
+    total = found.total
+    if total.status == "ok":
+        total = replace(total, detected=moved, usual=(covariate.usual or 0.0) + (concept.usual or 0.0))
+
+    def part(shift: Estimate) -> Estimate:
+        return replace(shift, detected=False) if shift.detected and total.usual and not moved else shift
+
+    return replace(
+        found, total=total, label=part(found.label), features_given_label=part(found.features_given_label)
+    )
+
+
+def with_usual_columns(columns: tuple[ColumnShift, ...], unusual: Unusual | None) -> tuple[ColumnShift, ...]:
+    """A feature or a score that lies as it does in the baseline's own periods has not `shifted`."""
+    if unusual is None or not unusual.yardstick.dependent or "divergence" not in unusual.inputs:
+        return columns
+    encoder = unusual.encoder
+    moved = {
+        unusual.name_of(row) for row in np.flatnonzero(unusual.inputs["divergence"].p_above <= unusual.alpha)
+    }
+    moved |= {column.name for column in encoder.columns if unusual.window.stats[column.name].new_levels}
+    if encoder.score and (scores := unusual.inputs.get("score/divergence")) is not None:
+        moved |= {
+            c.name for c, p in zip(encoder.score.columns, scores.p_above, strict=True) if p <= unusual.alpha
+        }
+    return tuple(c if c.role == "label" or c.column in moved else replace(c, shifted=False) for c in columns)
+
+
+def _of_new_levels(found: Decomposition, unusual: Unusual, p_values: np.ndarray) -> float:
+    """The nats of the features whose known levels lie as ever, beside a few new ones."""
+    if found.covariate_drivers is None:
+        return 0.0
+    stats, encoder = unusual.window.stats, unusual.encoder
+    unseen = np.array([stats[column.name].unseen or 0.0 for column in encoder.columns])[encoder.owners]
+    small = unusual.value("divergence") ** 2 / 2 < encoder.options.min_covariate / 2
+    steady = np.ones(len(encoder.columns), bool)
+    categories = encoder.levels > 0
+    steady[encoder.owners[categories]] = (small | (p_values > unusual.alpha))[categories]
+    return float(
+        found.covariate_drivers[(unseen > 0) & (unseen <= FEW_NEW_LEVELS) & steady[encoder.owners]].sum()
+    )
