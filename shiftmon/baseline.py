@@ -25,7 +25,6 @@ from shiftmon.explain.drivers import drivers, label_rate
 from shiftmon.explain.judgement import judge
 from shiftmon.explain.measurement import Measurement
 from shiftmon.explain.performance import BaselinePerformance, fit_performance
-from shiftmon.explain.population import with_usual_columns
 from shiftmon.explain.shifts import fit_top_features, on_columns, on_top_features, shifts
 from shiftmon.explain.unusual import Unusual
 from shiftmon.figures import Note, Rows, Target
@@ -216,7 +215,7 @@ class Baseline:
             provisional=provisional,
             label_rate=label_rate(comparison, judged.shift),
             top_features=top_features,
-            columns=with_usual_columns(on_columns(encoder, comparison, encoded), unusual),
+            columns=on_columns(encoder, comparison, encoded),
             notes=(*judged.notes, *self.notes),
             usual_rows=usual_rows,
             loss=judged.loss,

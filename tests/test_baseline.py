@@ -95,7 +95,10 @@ def test_no_overlap_names_the_column_and_reads_as_nothing_healthy(baseline):
     assert (result.ess.value or 0) < 0.01
     assert list(noted(result, "no_overlap")) == ["debt"]
     assert result.performance["roc_auc"].estimated is result.label_rate.counterfactual is None
-    assert "collect_labels" in [step.action for step in result.advice]
+    assert ([step.action for step in result.advice], result.broken_inputs[0].column) == (
+        ["fix_pipeline"],
+        "debt",
+    )
 
 
 def test_immature_labels_are_counted_but_not_used(baseline):

@@ -51,10 +51,8 @@ class FailureRules:
         if detail is None:
             return UNKNOWN
         news = self._spikes(record) and self._jumped(records)
-        if self._has_broken_feature(record) and not (
-            news and all(map(self._has_broken_feature, records[-3:]))
-        ):
-            return UNKNOWN
+        if self._explained_by_inputs(records, news):
+            return WARM
         if self._spikes(record):
             return Signal("hot", _spike_summary(record), _proven(record), news=news)
         if not labels_settled(record):
@@ -68,11 +66,12 @@ class FailureRules:
         if span and (not record.result.concept.usual or self._hurts(run[-span:])):
             summary = f"A concept shift of about {nats:.2g} nats shows in the last {span} windows together."
             return Signal("hot", summary, Estimate("ok", nats))
-        least = detail.matters_from / 2
-        warm = reaches(record.result.concept, WARM_P_VALUE, least) or (
-            self._lasting_shift(records[-RECENT:], WARM_P_VALUE, least)[1]
-            and (not record.result.concept.usual or self._hurts(records[-RECENT:]))
+        least, high = detail.matters_from / 2, record.result.concept.high or np.inf
+        recent = _not_ruled_out(records, lambda each: (each.result.concept.low or 0.0) > high)
+        lingers = self._lasting_shift(recent, WARM_P_VALUE, least)[1] and (
+            not record.result.concept.usual or self._hurts(recent)
         )
+        warm = lingers or reaches(record.result.concept, WARM_P_VALUE, least)
         return Signal("warm" if warm else "calm", size=record.result.concept)
 
     def concept_drift(self, records: Records) -> Signal:
@@ -95,10 +94,8 @@ class FailureRules:
         if loss is None:
             return UNKNOWN
         news = self._fails(record) and self._jumped(records)
-        if self._has_broken_feature(record) and not (
-            news and all(map(self._has_broken_feature, records[-3:]))
-        ):
-            return UNKNOWN
+        if self._explained_by_inputs(records, news):
+            return WARM
         if self._spikes(record) and not loss.score_changed:
             return WARM
         if self._fails(record):
@@ -111,7 +108,10 @@ class FailureRules:
                 "hot", _loss_summary(record, ratio, f"Over the last {span} windows, the model's loss")
             )
         raised = loss.p_value <= WARM_P_VALUE and loss.ratio >= loss.matters_from**0.5
-        return WARM if raised or _lasting_loss(records[-RECENT:], WARM_P_VALUE)[1] else CALM
+        recent = _not_ruled_out(
+            records, lambda each: bool(each.result.loss and each.result.loss.low > loss.high)
+        )
+        return WARM if raised or _lasting_loss(recent, WARM_P_VALUE)[1] else CALM
 
     def _alpha(self, record: WindowRecord, test: Test) -> float:
         return self.window_alpha(record) * SHARES[test]
@@ -139,6 +139,11 @@ class FailureRules:
             each.role == "feature" and each.p_value <= alpha for each in record.result.broken_inputs or ()
         )
 
+    def _explained_by_inputs(self, records: Records, news: bool) -> bool:
+        """A broken feature fakes a shift and a loss. Only a jump while it stays broken is something else."""
+        lasting = all(map(self._has_broken_feature, records[-3:]))
+        return self._has_broken_feature(records[-1]) and not (news and lasting)
+
     def _since_the_last_failure(self, records: Records) -> Records:
         """A failure that has passed must not add to the evidence of the windows after it."""
 
@@ -148,7 +153,7 @@ class FailureRules:
         return list(takewhile(sound, reversed(records)))[::-1]
 
     def _jumped(self, records: Records) -> bool:
-        recent, alpha = records[-RECENT - 1 :], self._alpha(records[-1], "concept")
+        recent, alpha = records[-RECENT - 1 :], min(self._alpha(records[-1], "concept"), 0.01)
         shifts, losses = _windows(recent, _of_concept), _windows(recent, _of_loss)
         return bool((shifts and shifts.jumped(alpha)) or (losses and losses.jumped(alpha, rising=True)))
 
@@ -178,6 +183,11 @@ def _proven(record: WindowRecord) -> Estimate | None:
     if not result.provisional:
         return result.concept
     return result.concept_detail.least if result.concept_detail else None
+
+
+def _not_ruled_out(records: Records, ruled_out: Callable[[WindowRecord], bool]) -> Records:
+    """The recent windows, back to one that was clearly worse than the last."""
+    return list(takewhile(lambda record: not ruled_out(record), reversed(records[-RECENT:])))[::-1]
 
 
 def _of_concept(record: WindowRecord) -> Evidence | None:

@@ -11,7 +11,7 @@ from shiftmon.figures import Evidence
 from shiftmon.schema.arrays import Array
 
 SPANS = (2, 4, 8, 16, 32)
-"""Numbers of windows to pool. The best of them is within 3% of the z of a CUSUM that tries every start."""
+"""Numbers of windows to pool. A shift of any length up to 32 keeps at least 2^(−1/4) of its best z in one."""
 PERSISTENCE = 0.25
 """The older and the newer half of a span must each show this share of its effect."""
 ENDED = 2.5
@@ -87,10 +87,13 @@ class Windows:
         for newest in (shorter for shorter in (1, *SPANS) if shorter < span):
             _, late, late_variance = self._mean(slice(-newest, None))
             lasting &= np.sign(effect) * (effect - late) <= ENDED * np.sqrt(late_variance)
-        p_value = 2 * stdtr(self.freedom, -np.abs(effect) / np.sqrt(variance)) * self.multiplicity
+        z = np.abs(effect) / np.sqrt(variance)
+        # The strongest direction tells best whether a shift is over.
+        lasting &= lasting[z.argmax()]
+        p_value = 2 * stdtr(self.freedom, -z) * self.multiplicity
         information = (weight * self.information[rows]).sum(axis=0)
         nats = information * np.maximum(effect**2 - variance, 0) / 2
-        return Pooled(effect, variance, np.where(lasting, p_value, 1.0), nats)
+        return Pooled(effect, variance, np.where(lasting, p_value.clip(max=1), 1.0), nats)
 
     def jumped(self, alpha: float, *, rising: bool = False) -> bool:
         """Whether the newest window lies far beyond all the others, along some direction."""
@@ -99,8 +102,11 @@ class Windows:
         sizes = self.effect if rising else np.abs(self.effect)
         _, before, variance = self._mean(slice(-1))
         change = (self.effect[-1] - before) * (1 if rising else np.sign(self.effect[-1]))
-        p_value = stdtr(self.freedom, -change / np.sqrt(self.own[-1] + variance)) * self.multiplicity
-        return bool(np.any((p_value <= alpha) & (sizes[-1] >= JUMP * np.maximum(sizes[:-1].max(axis=0), 0))))
+        z = change / np.sqrt(self.own[-1] + variance)
+        # A large shift wavers a little along every direction.
+        notable = z >= (np.abs(self.effect[:-1]) / np.sqrt(self.own[:-1])).max() / 2
+        beyond = sizes[-1] >= JUMP * np.maximum(sizes[:-1].max(axis=0), 0)
+        return bool(np.any(notable & beyond & (stdtr(self.freedom, -z) * self.multiplicity <= alpha)))
 
     def _mean(self, rows: slice) -> tuple[Array, Array, Array]:
         precision = 1 / self.own[rows]

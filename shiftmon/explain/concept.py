@@ -80,7 +80,7 @@ class ConceptJudge:
             detail,
             least=least,
             evidence=self._evidence() if differ else detail.evidence,
-            sign=sign.message if sign.p_value <= max(unusual.alpha, 0.05) else None,
+            sign=sign.message if usual and sign.p_value <= max(unusual.alpha, 0.05) else None,
             smallest_detectable=max(detail.smallest_detectable, self._smallest_detectable * differ),
         )
         total = found.total

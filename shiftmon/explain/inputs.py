@@ -12,7 +12,6 @@ from shiftmon.columns.categorical import CategoryColumn
 from shiftmon.columns.features import Column
 from shiftmon.columns.numeric import NumberColumn
 from shiftmon.columns.vector import VectorColumn
-from shiftmon.explain.population import FEW_NEW_LEVELS
 from shiftmon.explain.unusual import Unusual, smallest
 from shiftmon.figures import BrokenInput, Note
 from shiftmon.formatting import in_percent
@@ -56,13 +55,15 @@ class InputJudge:
     unusual: Unusual
 
     def notes(self) -> list[Note]:
+        """At most one fault for each column."""
         tests = KINDS * len(self.unusual.encoder.columns)
-        broken = {(each.code, each.column) for each in self.broken}
-        return [
-            Note(mark.code, mark.column, mark.message, fault=mark.share >= FAULT_SHARE)
-            for mark in self._marks
-            if mark.p_value * tests <= self.unusual.alpha or (mark.code, mark.column) in broken
-        ]
+        broken = {each.column for each in self.broken}
+        notes: dict[tuple[str, bool], Note] = {}
+        for mark in self._marks:
+            if mark.p_value * tests <= self.unusual.alpha or mark.column in broken:
+                fault = mark.share >= FAULT_SHARE
+                notes.setdefault((mark.column, fault), Note(mark.code, mark.column, mark.message, fault))
+        return list(notes.values())
 
     @cached_property
     def broken(self) -> tuple[BrokenInput, ...]:
@@ -226,7 +227,7 @@ class _Columns:
         for column, row, p_value in self._unusual(self.unusual.inputs["uncommon"].p_above):
             stats = self.unusual.window.stats[column.name]
             new = (stats.unseen or 0.0) - float(column.baseline.cells[-2])
-            replaced = new if new > FEW_NEW_LEVELS else min(new, 2 * (now[row] - usual[row]))
+            replaced = new if new >= WHOLLY_STUCK else min(new, 2 * (now[row] - usual[row]))
             if replaced >= FAULT_SHARE:
                 named = f" ({listing(level[:60] for level in stats.new_levels)})" if stats.new_levels else ""
                 share = in_percent(stats.unseen or 0.0)

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from shiftmon.explain.unusual import Unusual, smallest
-from shiftmon.figures import ColumnShift, Estimate
+from shiftmon.figures import Estimate
 from shiftmon.shift import Decomposition
 
-FEW_NEW_LEVELS = 0.5
+FEW_NEW_LEVELS = 0.15
 """Up to this share of the rows, levels that come beside the known ones are growth."""
 
 
@@ -22,7 +22,9 @@ def with_covariate_judged(found: Decomposition, unusual: Unusual) -> Decompositi
     excess = (unusual.value("divergence") ** 2 - unusual.centre("divergence") ** 2) / 2
     size = shift.value - _of_new_levels(found, unusual, divergence.p_above)
     if yardstick.usual_covariate >= matters / 2:
-        each = smallest(np.where(excess >= matters / 2, divergence.p_above, 1.0))
+        moved = np.where(excess >= matters / 2, divergence.p_above, 1.0)
+        renewed = np.where(_unseen(unusual) > FEW_NEW_LEVELS, unusual.inputs["uncommon"].p_above, 1.0)
+        each = smallest(np.minimum(moved, renewed))
         together = float(unusual.inputs["distance"].p_above[0]) if "distance" in unusual.inputs else 1.0
         p_value = max(p_value, min(2 * min(each, together), 1.0))
     detected = p_value <= unusual.alpha and size >= matters
@@ -49,28 +51,16 @@ def with_sums_judged(found: Decomposition) -> Decomposition:
     )
 
 
-def with_usual_columns(columns: tuple[ColumnShift, ...], unusual: Unusual | None) -> tuple[ColumnShift, ...]:
-    """A feature or a score that lies as it does in the baseline's own periods has not `shifted`."""
-    if unusual is None or not unusual.yardstick.dependent or "divergence" not in unusual.inputs:
-        return columns
-    encoder = unusual.encoder
-    moved = {
-        unusual.name_of(row) for row in np.flatnonzero(unusual.inputs["divergence"].p_above <= unusual.alpha)
-    }
-    moved |= {column.name for column in encoder.columns if unusual.window.stats[column.name].new_levels}
-    if encoder.score and (scores := unusual.inputs.get("score/divergence")) is not None:
-        moved |= {
-            c.name for c, p in zip(encoder.score.columns, scores.p_above, strict=True) if p <= unusual.alpha
-        }
-    return tuple(c if c.role == "label" or c.column in moved else replace(c, shifted=False) for c in columns)
+def _unseen(unusual: Unusual) -> np.ndarray:
+    stats, encoder = unusual.window.stats, unusual.encoder
+    return np.array([stats[column.name].unseen or 0.0 for column in encoder.columns])[encoder.owners]
 
 
 def _of_new_levels(found: Decomposition, unusual: Unusual, p_values: np.ndarray) -> float:
     """The nats of the features whose known levels lie as ever, beside a few new ones."""
     if found.covariate_drivers is None:
         return 0.0
-    stats, encoder = unusual.window.stats, unusual.encoder
-    unseen = np.array([stats[column.name].unseen or 0.0 for column in encoder.columns])[encoder.owners]
+    encoder, unseen = unusual.encoder, _unseen(unusual)
     small = unusual.value("divergence") ** 2 / 2 < encoder.options.min_covariate / 2
     steady = np.ones(len(encoder.columns), bool)
     categories = encoder.levels > 0

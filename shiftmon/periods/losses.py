@@ -58,7 +58,7 @@ def metrics(
     """Each metric that the rows allow, as `realized/NAME` and `estimated/NAME`."""
     found = estimator.evaluator(score, y, prediction).of_all(weight)
     return {
-        f"{kind}/{name}": Statistic(np.array([metric.value]), np.array([metric.fresh_variance + 1e-12]))
+        f"{kind}/{name}": Statistic(np.array([metric.value]), np.array([metric.fresh_variance]))
         for kind, table in (("realized", found.realized), ("estimated", found.estimated))
         for name, metric in table.items()
         if isinstance(metric, MetricValue)

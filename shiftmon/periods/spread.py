@@ -92,7 +92,7 @@ class Spread:
         The tails are Student's. They are nearly normal where sampling noise is all there is, and have
         1 / (1 / tails + 1 / (periods − 1)) degrees of freedom where the periods' own effects dominate.
         """
-        dispersion, variance = self.dispersion, window.variance + 1e-12
+        dispersion, variance = self.dispersion, window.variance + 1e-9 * self.typical
         between = (dispersion - 1) * (np.fmax(variance, self.typical) if dependent else variance)
         lasting = self.persistence * dependent
         # Periods that follow each other tell the centre less than independent ones would.

@@ -37,6 +37,8 @@ class Yardstick:
     """The windows' length in seconds, or 0 where they have no times."""
     timing: Timing
     periods: int
+    rows: float
+    """Of a typical period."""
     dependent: bool
     """Whether the baseline's rows move together through time, so that its periods really differ."""
     spreads: dict[str, Spread]
@@ -65,7 +67,7 @@ class Yardstick:
             if regions := series.get(f"{prefix}regions"):
                 series[f"{prefix}largest_region"] = _largest_held_out(regions, dependent)
         spreads = {name: Spread.fit(statistics) for name, statistics in series.items()}
-        yardstick = Yardstick(window, timing, len(periods), dependent, spreads)
+        yardstick = Yardstick(window, timing, len(periods), typical, dependent, spreads)
         if not dependent:
             return yardstick
         divergences = [float((each["divergence"].value ** 2).sum()) / 2 for each in found]
@@ -81,7 +83,15 @@ class Yardstick:
     def of_inputs(self, window: PredictedRows) -> Deviations:
         """All that needs no label, and the metrics."""
         rows, most = np.arange(len(window.sample)), max(_CELLS_OF_A_WINDOW // len(window.sample.x), 1000)
-        return self._deviations(window.input_statistics(rows, most) | window.metric_statistics(rows))
+        found = window.input_statistics(rows, most)
+        for name, (value, variance) in window.metric_statistics(rows).items():
+            if name in self.spreads:
+                # A handful of rows can seem to have no variance, so it is at least what the periods' implies.
+                used = window.sample.labelled.sum() if name.startswith("realized") else len(rows)
+                found[name] = Statistic(
+                    value, np.maximum(variance, self.spreads[name].typical * self.rows / used)
+                )
+        return self._deviations(found)
 
     def of_labels(self, window: PredictedRows, y: Array | None = None) -> Deviations:
         found = window.label_statistics(np.arange(len(window.sample)), self.timing, y)

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from shiftmon.alerts.drift import pool
+from shiftmon.alerts.pooling import Windows
 from shiftmon.figures import Evidence
-from tests.alerts.timelines import RESULTS, Ledger, concept
+from tests.alerts.timelines import RESULTS, Ledger
 from tests.outputs.review_samples import record
 
 INFORMATION, DIRECTIONS = 0.15, 8
@@ -29,18 +29,31 @@ def days(nats, marks=None, **options):
     ]
 
 
+def pool(windows):
+    return Windows.of(windows, ["baseline"] * len(windows)).pooled(len(windows))
+
+
 def test_pooling_matches_the_formula_and_skips_what_a_window_could_not_measure():
     first = Evidence((0.1, 9.0), (0.01, 1.0), (0.04, 1.0), (0.2, 0.0), 1e9)
     second = Evidence((0.5, 0.0), (0.03, 1.0), (0.04, 1.0), (0.2, 0.0), 1e9)
     pooled, variance = pool([first, second]), 1 / (1 / 0.01 + 1 / 0.03) + 0.04
     assert pooled.effect == pytest.approx([0.2, 0.0])
-    assert pooled.nats == pytest.approx([0.2 * (0.2**2 - variance) / 2, 0.0])
-    assert pooled.p_value == pytest.approx([0.3588, 1.0], abs=1e-4)
+    assert pooled.variance[0] == pytest.approx(variance)
+    assert pooled.nats == pytest.approx([0.0, 0.0])
+    assert pooled.p_value == pytest.approx([2 * 0.3588, 1.0], abs=1e-3)
 
 
-def test_p_values_hold_when_the_baseline_is_as_noisy_as_a_window():
+def test_the_variance_holds_when_the_baseline_is_as_noisy_as_a_window():
     pooled = pool(evidence([0.0] * 30, baseline_rows=5_000, directions=4_000))
-    assert np.mean(pooled.p_value < 0.01) == pytest.approx(0.01, abs=0.005)
+    assert np.mean(pooled.effect**2 / pooled.variance) == pytest.approx(1, abs=0.07)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_lasting_shift_that_matters_pages_once_though_no_window_shows_it(seed):
+    ledger = Ledger().daily(days([0.0] * 10 + [0.02] * 60 + [0.0] * 40, seed=seed, rows=100))
+    ((_, opened, closed),) = ledger.spans()
+    assert 10 < opened < 30
+    assert 60 < closed < 100
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -72,33 +85,22 @@ def test_a_spike_is_not_reported_again_as_drift():
     assert Ledger("concept_drift").daily(days(nats, marks)).told == []
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda each: replace(each, baseline=each.start.isoformat()),
-        lambda each: replace(each, result=replace(each.result, provisional=True)),
-    ],
-    ids=["different baselines", "provisional"],
-)
-def test_what_is_not_pooled(change):
-    assert Ledger("concept_drift").write([change(each) for each in days([0.003] * 12)]).told == []
+def test_provisional_windows_are_not_pooled():
+    records = [replace(each, result=replace(each.result, provisional=True)) for each in days([0.003] * 12)]
+    assert Ledger("concept_drift").write(records).told == []
 
 
-def test_pooling_starts_again_where_a_refitted_baseline_has_other_directions():
+@pytest.mark.parametrize(("general", "told"), [(2, ["firing"]), (0, [])])
+def test_moving_baselines_share_only_their_general_directions(general, told):
+    def moved(each):
+        detail = each.result.concept_detail
+        found = replace(detail.evidence, effect=detail.evidence.effect[:: 1 if general else -1])
+        result = replace(each.result, concept_detail=replace(detail, evidence=found))
+        return replace(each, result=result, baseline=each.start.isoformat())
+
+    assert Ledger("concept_drift").write(list(map(moved, days([0.003] * 12)))).told == told
+
+
+def test_pooling_goes_on_where_a_refitted_baseline_has_other_directions():
     records = days([0.0] * 6, directions=5) + days([0.003] * 30)[6:]
     assert Ledger("concept_drift").write(records).told == ["firing"]
-
-
-def counted(marks, **detail):
-    """Windows without pooled evidence, each against its own baseline. An n has a small p-value."""
-    results = {"n": concept(0.003, 1e-3, **detail), ".": RESULTS["."]}
-    return [replace(record(day, results[mark]), baseline=str(day)) for day, mark in enumerate(marks)]
-
-
-def test_a_shift_of_another_shape_is_found_from_repeated_small_p_values():
-    assert Ledger("concept_drift").daily(counted("..n.nn.n.n..n" + "." * 14)).spans() == [(None, 9, 21)]
-
-
-def test_scattered_hits_and_hits_within_the_wobble_are_no_drift():
-    assert Ledger("concept_drift").write(counted("n.." * 20)).told == []
-    assert Ledger("concept_drift").write(counted("n" * 20, wobble=0.01)).told == []

@@ -35,11 +35,11 @@ def test_when_a_spike_opens_and_closes(line, spans):
     [
         concept(0.03, 0.005),
         concept(0.009, 1e-20),
-        concept(0.03, 1e-20, wobble=0.05),
+        concept(0.03, 1e-20, usual=None),
         replace(concept(0.03, 1e-20), provisional=True),
         replace(concept(0.03, 1e-20, least=Estimate("ok", 0.0, 0.0, 0.001, 1.0, False)), provisional=True),
     ],
-    ids=["over budget", "too small", "within the wobble", "provisional", "explained by missing labels"],
+    ids=["over budget", "too small", "judged by release 0.1.0", "provisional", "explained by missing labels"],
 )
 def test_what_does_not_page(result):
     assert Ledger().write([record(0, result)]).told == []

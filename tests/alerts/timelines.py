@@ -9,9 +9,9 @@ from shiftmon.figures import ConceptDetail, Estimate, Rows
 from tests.outputs.review_samples import FIRST_DAY, awaiting_labels, empty, record, stable
 
 
-def concept(value, p_value, half_width=0.002, **detail):
+def concept(value, p_value, half_width=0.002, usual=0.0, **detail):
     low, detected = max(value - half_width, 0.0), p_value <= 0.01 and value >= 0.01
-    shift = Estimate("ok", value, low, value + half_width, p_value, detected)
+    shift = Estimate("ok", value, low, value + half_width, p_value, detected, usual=usual)
     return replace(stable(), concept=shift, concept_detail=ConceptDetail(1.0, 0.002, 0.01, **detail))
 
 

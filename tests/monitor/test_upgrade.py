@@ -77,9 +77,9 @@ def later_release(monkeypatch):
 
 
 def holds(now, before):
-    """Whether all that was recorded is there. A later release may add fields."""
+    """Whether all that was recorded is there. A later release may add fields, and reads no `wobble`."""
     if isinstance(before, dict):
-        return all(holds(now[key], value) for key, value in before.items())
+        return all(holds(now[key], value) for key, value in before.items() if key != "wobble")
     if isinstance(before, list):
         return len(now) == len(before) and all(map(holds, now, before))
     return now == before

@@ -1,0 +1,106 @@
+"""The three alerts that page, side by side."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from shiftmon.figures import BrokenInput, Evidence, Loss
+from tests.alerts.timelines import RESULTS, Ledger, concept
+from tests.outputs.review_samples import FIRST_DAY, record
+
+
+def evidence(*z):
+    return Evidence(z, (1.0,) * len(z), (0.0,) * len(z), (0.01,) * len(z), 1e4)
+
+
+def result(mark=".", z=(0, 0), loss=0.0, broken=(), score_changed=False):
+    plain, ratio = RESULTS[mark], 1 + loss / 10
+    found = Loss(
+        ratio, ratio, ratio, 1e-9 if loss else 0.5, loss > 0, 1.1, score_changed, evidence(loss / 9, loss / 9)
+    )
+    inputs = [
+        BrokenInput(c, "score" if c == "p" else "feature", "stuck", 1e-12, f"{c} is stuck.") for c in broken
+    ]
+    detail = plain.concept_detail and replace(plain.concept_detail, evidence=evidence(*z))
+    return replace(plain, concept_detail=detail, loss=detail and found, broken_inputs=tuple(inputs))
+
+
+MARKS = {
+    ".": result(),
+    "?": result("?"),
+    "c": result("X", (8, 0), loss=4),
+    "C": result("H", (8, 30), loss=4),  # The same shift, and another on top.
+    "m": result(loss=6),
+    "a": result("X", (8, 0), loss=4, broken="a"),
+    "A": result("H", (8, 30), loss=4, broken="a"),
+    "b": result("X", (8, 0), loss=4, broken="ab"),
+    "u": result("?", broken="a"),
+    "s": result(loss=6, broken="p", score_changed=True),
+    "S": result("?", broken="p"),
+}
+
+
+def records(line):
+    return [record(number, MARKS[mark]) for number, mark in enumerate(line)]
+
+
+def pages(ledger):
+    sent = [i for i in ledger.incidents.values() if i.severity == "critical" and not i.covered_by]
+    return sorted(((i.opened - FIRST_DAY).days, i.alert.split("_")[0]) for i in sent)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("..cccc..", [(2, "concept")]),
+        ("..mmmm..", [(2, "model")]),
+        ("..aaaa..", [(2, "input")]),
+        ("..uuuu..", [(2, "input")]),
+        ("..ssss..", [(2, "model")]),
+        ("..SSss..", [(2, "input")]),
+        ("..mcmcmc", [(2, "model")]),
+        ("..ccmcmc", [(2, "concept")]),
+        ("..cCCC..", [(2, "concept")]),
+        ("..cccCCC", [(2, "concept"), (5, "concept")]),
+        ("..cccaaa", [(2, "concept"), (5, "input")]),
+        ("..aaabbb", [(2, "input"), (5, "input")]),
+        ("..aaaAAA", [(2, "input"), (5, "concept")]),
+        ("..aaacccc", [(2, "input"), (5, "concept")]),
+        ("..SSSS..cc", [(2, "input"), (8, "concept")]),
+    ],
+)
+def test_each_cause_pages_once(line, expected):
+    assert pages(Ledger().daily(records(line))) == pages(Ledger().write(records(line))) == expected
+
+
+def test_labels_that_confirm_a_broken_score_do_not_page_again():
+    ledger = Ledger().daily(records("..SSS")).write(records("..sss")[2:])
+    assert pages(ledger) == [(2, "input")]
+
+
+@pytest.mark.parametrize("alert", ["concept_spike", "model_failure"])
+def test_windows_without_labels_close_nothing(alert):
+    assert Ledger(alert).daily(records(f".{alert[0]}??????")).spans() == [(None, 1, None)]
+
+
+@pytest.mark.parametrize(
+    ("usual", "p_values", "told"), [(0.02, [0.01, 0.01], 1), (0.02, [0.01, 0.3, 0.01], 0)]
+)
+def test_two_unusual_windows_in_a_row_page(usual, p_values, told):
+    line = [record(number, concept(0.1, p_value, usual=usual)) for number, p_value in enumerate(p_values)]
+    assert len(Ledger().daily(line).told) == told
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.text("".join(MARKS), min_size=1, max_size=14))
+def test_reviewing_again_changes_nothing_and_a_failure_is_never_left_unsent(line):
+    ledger = Ledger().daily(records(line))
+    before = pages(ledger)
+    ledger.records.clear()
+    assert pages(ledger.write(records(line))) == before
+    if line[-1] not in ".?":
+        assert any(
+            i.severity == "critical" and not (i.closed or i.covered_by) for i in ledger.incidents.values()
+        )
