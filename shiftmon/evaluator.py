@@ -113,7 +113,8 @@ def _log(result: "Result", run_id: str, mlflow_logs_metrics: bool) -> Evaluation
     client, figures, now = MlflowClient(), contents.figures(result), round(1000 * time.time())
     # Where the model has an id, MLflow logs the returned metrics itself, and they would appear twice.
     metrics = [] if mlflow_logs_metrics else [Metric(key, value, now, 0) for key, value in figures.items()]
-    client.log_batch(run_id, metrics, tags=[RunTag("verdict", result.verdict)], synchronous=True)
+    tags = [RunTag(name, value) for name, value in contents.judgement(result).items()]
+    client.log_batch(run_id, metrics, tags=tags, synchronous=True)
     files = contents.files(result, "Shift report")
     with contents.folder_of(files | {contents.RESULT: contents.as_json(result)}) as folder:
         client.log_artifacts(run_id, folder, FOLDER)

@@ -1,9 +1,11 @@
 """What the ledger holds, in the form that outputs read. Times are aware of their zone."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from shiftmon.figures import Action
 from shiftmon.formatting import moment
 from shiftmon.result import Result
 
@@ -31,25 +33,54 @@ class AlertType:
     severity: Severity
     scope: Literal["segment", "population", "monitor"]
     """It is judged for each segment too, for the whole population alone, or on the monitor's health."""
-    advice: str | None = None
-    """What to do. None where the Result of the incident's first window says so."""
+    advice: str
+    """What to do, where the Result of the incident's first window does not say."""
+    actions: tuple[Action, ...] = ()
+    """The advice of that Result which speaks to this alert."""
 
+
+_ON_POPULATION: tuple[Action, ...] = ("fix_pipeline", "collect_labels", "reweight", "retrain")
 
 ALERTS: dict[Alert, AlertType] = {
-    "concept_spike": AlertType("critical", "segment"),
-    "model_failure": AlertType("critical", "segment"),
-    "input_failure": AlertType("critical", "segment"),
+    "concept_spike": AlertType(
+        "critical",
+        "segment",
+        "Check that the labels are right and joined to their own rows. If so, retrain on recent labels.",
+        ("fix_pipeline", "recalibrate", "retrain"),
+    ),
+    "model_failure": AlertType(
+        "critical",
+        "segment",
+        "Check which model is served and how its scores are logged. If both are right, retrain it.",
+        ("fix_pipeline", "retrain"),
+    ),
+    "input_failure": AlertType(
+        "critical", "segment", "Check the job or the service that writes this column.", ("fix_pipeline",)
+    ),
     # No single window shows a drift, so no Result advises on it.
     "concept_drift": AlertType("warning", "segment", "Plan to recalibrate or retrain on recent labels."),
-    "covariate_shift": AlertType("warning", "segment"),
-    # These spend no budget, so their noise would grow with the segments.
-    "low_ess": AlertType("warning", "population"),
-    "performance_drop": AlertType("warning", "population"),
-    "score_shift": AlertType(
-        "warning", "population", "Check what is decided by the score, such as a threshold."
+    "covariate_shift": AlertType(
+        "warning", "segment", "Check that the change in the population is expected.", _ON_POPULATION
     ),
-    "miscalibration": AlertType("warning", "population", "Recalibrate the score on recent labels."),
-    "data_quality": AlertType("warning", "population"),
+    # These spend no budget, so their noise would grow with the segments.
+    "low_ess": AlertType(
+        "warning", "population", "Add rows like the window's to the baseline.", _ON_POPULATION
+    ),
+    "performance_drop": AlertType(
+        "warning",
+        "population",
+        "Compare the metrics over time, with `shiftmon report`.",
+        (*_ON_POPULATION, "recalibrate"),
+    ),
+    "score_shift": AlertType(
+        "warning", "population", "Check what is decided by the score, such as a threshold.", ("fix_pipeline",)
+    ),
+    "miscalibration": AlertType(
+        "warning", "population", "Recalibrate the score on recent labels.", ("fix_pipeline",)
+    ),
+    "data_quality": AlertType(
+        "warning", "population", "Check the pipeline that delivers the rows.", ("fix_pipeline",)
+    ),
     "no_data": AlertType("warning", "population", "Check the job that writes the live rows."),
     "labels_late": AlertType("warning", "monitor", "Check the job that writes the labels, or raise `delay`."),
     "monitor_failing": AlertType(
@@ -120,6 +151,17 @@ class Incident:
     @property
     def description(self) -> str:
         return self.summary + (" Another incident speaks for it." if self.covered_by else "")
+
+
+def active(incidents: Iterable[Incident]) -> list[Incident]:
+    """The open ones, less those whose cause goes by the name of another alert."""
+    by_id = {incident.id: incident for incident in incidents if incident.closed is None}
+
+    def names_its_cause(incident: Incident) -> bool:
+        lead = by_id.get(incident.covered_by or incident.id)
+        return lead is not None and lead.alert == incident.alert and lead.covered_by is None
+
+    return list(filter(names_its_cause, by_id.values()))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@ route:
   receiver: tickets
   group_by: [alertname, monitor]
   routes:
+    # To keep an alert from the pager, send it elsewhere first:
+    # - {matchers: ['alertname=~"input_failure|ShiftmonInputFailure"'], receiver: tickets}
     - matchers: [severity="critical"]
       receiver: pager
       # An incident can last for weeks: remind every four days, not every four hours.

@@ -6,6 +6,8 @@ tests:
   - name: a spike in two segments pages once, lasts through a restart, and ends
     interval: 1m
     input_series:
+      - series: shiftmon_incident_open{monitor="loans", segment="", alert="concept_spike", incident="a1"}
+        values: _x10 1x19 stale _x18 1x9 stale
       - series: shiftmon_alert_active{monitor="loans", segment="", alert="concept_spike"}
         values: 0x9 1x19 stale _x18 1x9 0x90
       - series: shiftmon_alert_active{monitor="loans", segment="region=north", alert="concept_spike"}
@@ -15,13 +17,50 @@ tests:
       - eval_time: 12m
         alertname: ShiftmonConceptSpike
         exp_alerts: &spike
-          - exp_labels: {monitor: loans, severity: critical}
+          - exp_labels: {monitor: loans, incident: a1, severity: critical}
             exp_annotations:
               summary: The link between features and label has changed for loans.
               description: Its size, drivers and advice are in the MLflow experiment shiftmon/loans.
       - {eval_time: 45m, alertname: ShiftmonConceptSpike, exp_alerts: *spike}
       - {eval_time: 45m, alertname: ShiftmonWarning, exp_alerts: []}
       - {eval_time: 125m, alertname: ShiftmonConceptSpike, exp_alerts: []}
+
+  - name: a failing input or model pages under its own name, and a second cause pages while the first lasts
+    interval: 1m
+    input_series:
+      - series: shiftmon_incident_open{monitor="loans", alert="input_failure", incident="b1"}
+        values: 1x30
+      - series: shiftmon_incident_open{monitor="loans", alert="input_failure", incident="b2"}
+        values: _x20 1x10
+      - series: shiftmon_alert_active{monitor="loans", alert="input_failure"}
+        values: 1x30
+      - series: shiftmon_incident_open{monitor="cards", alert="model_failure", incident="c1"}
+        values: 1x30
+      - series: shiftmon_alert_active{monitor="cards", alert="model_failure"}
+        values: 1x30
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: ShiftmonInputFailure
+        exp_alerts:
+          - &first
+            exp_labels: {monitor: loans, incident: b1, severity: critical}
+            exp_annotations: &broken
+              summary: A feature or the score of loans arrives broken.
+              description: The column and what is wrong with it are in the MLflow experiment shiftmon/loans.
+      - eval_time: 25m
+        alertname: ShiftmonInputFailure
+        exp_alerts:
+          - *first
+          - {exp_labels: {monitor: loans, incident: b2, severity: critical}, exp_annotations: *broken}
+      - eval_time: 5m
+        alertname: ShiftmonModelFailure
+        exp_alerts:
+          - exp_labels: {monitor: cards, incident: c1, severity: critical}
+            exp_annotations:
+              summary: The loss of cards is far above what its rows should give.
+              description: Its size, likely cause and advice are in the MLflow experiment shiftmon/cards.
+      - {eval_time: 25m, alertname: ShiftmonConceptSpike, exp_alerts: []}
+      - {eval_time: 25m, alertname: ShiftmonWarning, exp_alerts: []}
 
   - name: covariate shift warns and does not page
     interval: 1m

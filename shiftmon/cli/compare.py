@@ -17,9 +17,10 @@ if TYPE_CHECKING:
     from shiftmon.result import Result
 
 
-class Shift(StrEnum):
+class Gate(StrEnum):
     concept = "concept"
     covariate = "covariate"
+    failure = "failure"
 
 
 @given.with_settings
@@ -29,8 +30,10 @@ def compare(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report as a page.")] = None,
     fail_on: Annotated[
-        list[Shift] | None,
-        typer.Option(help="Exit with 3 if this shift is detected, and with 2 if it cannot be measured."),
+        list[Gate] | None,
+        typer.Option(
+            help="Exit with 3 if this is found, or a model or input failure; with 2 if it is not measured."
+        ),
     ] = None,
     max_rows: Annotated[
         int | None, typer.Option(min=1000, help="Sample beyond this many rows a side.")
@@ -38,7 +41,7 @@ def compare(
     **settings: Any,
 ) -> None:
     """Compare a window with a baseline, once."""
-    if Shift.concept in (fail_on or ()) and settings["label"] is None:
+    if Gate.concept in (fail_on or ()) and settings["label"] is None:
         raise ConfigError("--fail-on concept needs a label; name its column with --label")
     result = _compared(baseline, window, max_rows or MAX_ROWS, settings)
     if html:
@@ -76,17 +79,23 @@ def _write_page(result: "Result", path: Path) -> None:
         ) from None
 
 
-def _exit_on(result: "Result", shifts: list[Shift]) -> None:
+def _exit_on(result: "Result", gates: list[Gate]) -> None:
     from shiftmon.figures import BLIND_SPOTS
+    from shiftmon.report import causes
 
-    estimates = {shift.value: getattr(result, shift.value) for shift in shifts}
-    if any(estimate.detected for estimate in estimates.values()):
+    if not gates:
+        return
+    estimates = {gate.value: getattr(result, gate.value) for gate in gates if gate != Gate.failure}
+    high_loss = Gate.failure in gates and result.loss is not None and result.loss.detected
+    if causes.failure(result) or high_loss or any(estimate.detected for estimate in estimates.values()):
         raise typer.Exit(ExitStatus.SHIFT_FOUND)
     for shift, estimate in estimates.items():
         if estimate.status != "ok":
             raise DataError(
                 f"{shift} shift could not be measured ({estimate.status}), so --fail-on cannot pass"
             )
-    for note in result.notes if shifts else ():
+    if Gate.failure in gates and (unjudged := causes.unjudged(result)):
+        raise DataError(f"{unjudged} could not be judged on these rows and labels, so --fail-on cannot pass")
+    for note in result.notes:
         if note.code in BLIND_SPOTS:
             raise DataError(f"--fail-on cannot pass, because a shift could go unseen. {note.message}")

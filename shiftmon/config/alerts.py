@@ -6,8 +6,9 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from shiftmon.records import Severity
-from shiftmon.schema.settings import Section
+from shiftmon.records import ALERTS, Severity
+from shiftmon.schema.names import listing, suggestion
+from shiftmon.schema.settings import Names, Section
 
 ChannelKind = Literal["webhook", "alertmanager", "apprise"]
 _KINDS: tuple[ChannelKind, ...] = ("webhook", "alertmanager", "apprise")
@@ -29,6 +30,8 @@ class ChannelSettings(Section):
     alertmanager: SecretStr | None = None
     apprise: SecretStr | None = None
     min_severity: Severity = "critical"
+    alerts: Names | None = None
+    """Only these are sent, whatever their severity."""
     timeout_seconds: float = Field(default=10.0, gt=0, le=300)
     headers: dict[str, SecretStr] = Field(default_factory=dict)
 
@@ -39,6 +42,31 @@ class ChannelSettings(Section):
     @property
     def url(self) -> str:
         return getattr(self, self.kind).get_secret_value().strip()
+
+    @property
+    def sent_alerts(self) -> tuple[str, ...]:
+        return self.alerts or self._severe_enough
+
+    @property
+    def _severe_enough(self) -> tuple[str, ...]:
+        return tuple(name for name, kind in ALERTS.items() if self.min_severity in ("warning", kind.severity))
+
+    @field_validator("alerts")
+    @classmethod
+    def _known_alerts(cls, alerts: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if alerts == ():
+            raise ValueError("an empty list would send nothing; name an alert, or leave the key out")
+        for name in alerts or ():
+            if name not in ALERTS:
+                raise ValueError(f"there is no alert {name!r}; {suggestion(name, ALERTS)}")
+        return alerts
+
+    @model_validator(mode="after")
+    def _filters_agree(self) -> Self:
+        held_back = [name for name in self.alerts or () if name not in self._severe_enough]
+        if held_back and "min_severity" in self.model_fields_set:
+            raise ValueError(f"min_severity would hold back {listing(held_back)}; leave it out beside alerts")
+        return self
 
     @model_validator(mode="after")
     def _one_destination(self) -> Self:

@@ -4,8 +4,8 @@ from markupsafe import Markup
 
 from shiftmon import formatting
 from shiftmon.figures import Estimate, Metric
-from shiftmon.records import History, WindowRecord
-from shiftmon.report import window, wording
+from shiftmon.records import History, WindowRecord, active
+from shiftmon.report import causes, window, wording
 from shiftmon.report.charts import COLOURS, Line, line_chart
 from shiftmon.report.rendering import render
 
@@ -26,12 +26,14 @@ class Timeline:
         self.results = [record.result for record in self.records]
         self.labels = [_axis_label(record) for record in self.records]
         self.incidents = sorted(
-            history.incidents, key=lambda i: (not i.closed, i.severity == "critical", i.opened), reverse=True
+            history.incidents,
+            key=lambda i: (not i.closed, not i.covered_by, i.severity == "critical", i.opened),
+            reverse=True,
         )
-        self.open = [incident for incident in self.incidents if incident.closed is None]
-        spikes = [i for i in history.incidents if i.severity == "critical" and i.segment is None]
+        self.open = active(self.incidents)
+        critical = [i for i in history.incidents if i.severity == "critical" and i.segment is None]
         self.paged = [
-            any(i.opened <= record.start and (i.closed is None or record.start < i.closed) for i in spikes)
+            any(i.opened <= record.start and (i.closed is None or record.start < i.closed) for i in critical)
             for record in self.records
         ]
 
@@ -43,11 +45,12 @@ class Timeline:
     @property
     def shifted(self) -> WindowRecord | None:
         """The newest window in which concept shift was found."""
-        return next((r for r in reversed(self.records) if r.result.concept.detected), None)
+        return next((r for r in reversed(self.records) if causes.concept_changed(r.result)), None)
 
     def shift_chart(self, kind: str) -> Markup:
-        line = _shift_line(kind, [getattr(result, kind) for result in self.results])
-        lines = [line]
+        # What a broken feature fakes would set the scale, and flatten every real shift.
+        shifts = [UNMEASURED if causes.broken_features(r) else getattr(r, kind) for r in self.results]
+        lines = [_shift_line(kind, shifts), *self._usual_line(kind)]
         if kind == "concept":
             floor = self._each("concept_detail", "matters_from")
             lines.append(Line("size that matters", COLOURS["baseline"], floor, dashed=True))
@@ -55,7 +58,7 @@ class Timeline:
         return line_chart(title, self.labels, lines, paged=self.paged if kind == "concept" else ())
 
     def ess_chart(self) -> Markup:
-        lines = [Line("ESS", COLOURS["window"], self._each("ess", "value"))]
+        lines = [Line("ESS", COLOURS["window"], self._each("ess", "value")), *self._usual_line("ess")]
         return self._half("Effective sample size of the baseline", lines, as_percent=True)
 
     def rows_chart(self) -> Markup:
@@ -64,11 +67,24 @@ class Timeline:
             lines.append(Line("labelled", COLOURS["total"], self._each("rows", "labelled"), dashed=True))
         return self._half("Rows in each window", lines)
 
+    def loss_chart(self) -> Markup | None:
+        losses = [None if causes.broken_features(result) else result.loss for result in self.results]
+        if not any(losses):
+            return None
+        ratio, low, high = (
+            [getattr(loss, part, None) for loss in losses] for part in ("ratio", "low", "high")
+        )
+        lines = [
+            Line("ratio", COLOURS["total"], ratio, low, high),
+            Line("usual", COLOURS["usual"], [1.0] * len(losses), dashed=True),
+        ]
+        return self._half("The loss over what the rows should give", lines, from_zero=False)
+
     def performance_chart(self) -> Markup | None:
         key = next(filter(None, map(wording.main_metric, reversed(self.results))), None)
         if key is None:
             return None
-        metrics = [result.performance.get(key, Metric()) for result in self.results]
+        metrics = [wording.metrics(result).get(key, Metric()) for result in self.results]
         realized, estimated, low, high, baseline = (
             [getattr(metric, part) for metric in metrics]
             for part in ("realized", "estimated", "low", "high", "baseline")
@@ -85,9 +101,11 @@ class Timeline:
         target = next((r.target for r in reversed(self.results) if r.label_rate), None)
         if target is None:
             return None
+        rates = [None if causes.broken_features(result) else result.label_rate for result in self.results]
+        expected = [rate.counterfactual if rate else None for rate in rates]
         lines = [
             Line("observed", COLOURS["total"], self._each("label_rate", "factual")),
-            Line("without concept shift", COLOURS["window"], self._each("label_rate", "counterfactual")),
+            Line("expected from the features", COLOURS["window"], expected),
             Line("baseline", COLOURS["baseline"], self._each("label_rate", "baseline"), dashed=True),
         ]
         title = f"The {wording.outcome(target, target.positive)}"
@@ -109,13 +127,18 @@ class Timeline:
         return charts
 
     def segments(self) -> dict[str, list[WindowRecord | None]]:
-        """Each segment's records under the newest windows, those with most concept shift first."""
+        """Each segment's records under the newest windows, those that are red most often first."""
         starts = [record.start.timestamp() for record in self.records[-MAX_SEGMENT_WINDOWS:]]
         found = {(record.segment, record.start.timestamp()): record for record in self.history.windows}
         names = sorted({segment for segment, _ in found if segment is not None})
         rows = {name: [found.get((name, start)) for start in starts] for name in names}
-        shifts = {name: sum(bool(r and r.result.concept.detected) for r in rows[name]) for name in names}
-        return {name: rows[name] for name in sorted(names, key=lambda name: -shifts[name])}
+        red = {name: sum(window.tone(r.result) == "concept_shift" for r in rows[name] if r) for name in names}
+        return {name: rows[name] for name in sorted(names, key=lambda name: -red[name])}
+
+    def _usual_line(self, part: str) -> list[Line]:
+        usual = self._each(part, "usual")
+        differ = any(wording.usual(getattr(result, part)) for result in self.results)
+        return [Line("usual for this baseline", COLOURS["usual"], usual, dashed=True)] if differ else []
 
     def _each(self, part: str, figure: str) -> list[float | None]:
         return [getattr(getattr(result, part), figure, None) for result in self.results]

@@ -1,35 +1,36 @@
 """A result and a history in brief, for the terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from shiftmon import formatting
-from shiftmon.figures import Estimate, Verdict
+from shiftmon.figures import Estimate
 from shiftmon.records import History, Incident, WindowRecord
-from shiftmon.report import wording
+from shiftmon.report import causes, wording
+from shiftmon.report.window import tone
 from shiftmon.result import Result
 
-STYLES: dict[Verdict, str] = {
+STYLES = {
     "stable": "green",
     "covariate_shift": "yellow",
     "concept_shift": "red",
-    "both": "red",
     "undetermined": "magenta",
 }
+"""By the tone that a page has."""
 PRINTED_NOTES = 10
 
 
 def print_result(result: Result, console: Console | None = None) -> None:
     console = console or Console()
-    console.print(plain(wording.headline(result), f"bold {STYLES[result.verdict]}"))
+    console.print(plain(wording.headline(result), f"bold {STYLES[tone(result)]}"))
     console.print(plain(wording.row_counts(result), "dim"))
     console.print()
     console.print(_shifts(result))
     _section(console, "What moved", _movements(result))
-    _section(console, "Does it hurt", filter(None, [wording.effect(result)]))
+    _section(console, "Does it hurt", filter(None, [wording.effect(result), wording.loss(result)]))
     _section(console, "Data quality", _notes(result, faults=True))
     _section(console, "Notes", _notes(result, faults=False))
     _section(console, "What to do", (advice.message for advice in result.advice))
@@ -62,32 +63,41 @@ def _table(*headers: str, numeric: range) -> Table:
 
 
 def _shifts(result: Result) -> Table:
-    table = _table("shift", "nats", "95% interval", "p", "", numeric=range(1, 4))
+    table = _table("shift", "nats", "95% interval", "usual", "p", "", numeric=range(1, 5))
     shifts = {"covariate": result.covariate}
     if result.target:
         shifts |= {"concept": result.concept, "total": result.total, "label": result.label}
     for name, estimate in shifts.items():
-        figures = wording.size(estimate), wording.interval(estimate), formatting.p_value(estimate.p_value)
+        usual = "" if estimate.usual is None else formatting.nats(estimate.usual)
+        figures = (
+            wording.size(estimate),
+            wording.interval(estimate),
+            usual,
+            formatting.p_value(estimate.p_value),
+        )
         reach = wording.reach(result) if name == "concept" else ""
-        table.add_row(name, *map(plain, figures), _finding(estimate) + (f"; {reach}" if reach else ""))
+        table.add_row(
+            name, *map(plain, figures), _finding(result, estimate) + (f"; {reach}" if reach else "")
+        )
     remark = wording.STATUS_REASONS[result.ess.status] or "of the baseline, once reweighted"
     if result.ess.relevant is not None:
         remark = f"{formatting.percent(result.ess.relevant)} on the predictive features"
-    table.add_row("ESS", wording.ess(result.ess), "", "", plain(remark, "dim"))
+    usual = "" if result.ess.usual is None else formatting.percent(result.ess.usual)
+    table.add_row("ESS", wording.ess(result.ess), "", usual, "", plain(remark, "dim"))
     return table
 
 
-def _finding(estimate: Estimate) -> Text:
+def _finding(result: Result, estimate: Estimate) -> Text:
     style = STYLES["undetermined"] if estimate.value is None else "bold" if estimate.detected else "dim"
-    return plain(wording.finding(estimate), style)
+    return plain(wording.finding(result, estimate), style)
 
 
 def _movements(result: Result) -> Iterable[str]:
-    if result.concept.detected:
+    if causes.concept_changed(result):
         if named := wording.drivers(result.drivers.concept):
             yield f"Concept shift: {named}"
         yield from (f"Where {wording.region(region, result.target)}" for region in result.drivers.regions)
-    if wording.population_moved(result) and (named := wording.drivers(result.drivers.covariate)):
+    if causes.population_moved(result) and (named := wording.drivers(result.drivers.covariate)):
         yield f"Covariate shift: {named}"
 
 
@@ -107,20 +117,27 @@ def _section(console: Console, title: str, lines: Iterable[str]) -> None:
         console.print(Text(f"\n{title}", style="bold"), bullets)
 
 
-def _windows(records: Iterable[WindowRecord], named_by: str) -> Table:
+def _windows(records: Collection[WindowRecord], named_by: str) -> Table:
     table = _table(named_by, "rows", "covariate", "concept", "ESS", "verdict", numeric=range(1, 5))
     table.columns[0].no_wrap = named_by == "window"
+    if any(record.result.covariate.usual or record.result.concept.usual for record in records):
+        table.caption, table.caption_justify = "In brackets: what is usual for the baseline.", "left"
     for record in records:
         result, period = record.result, formatting.period(record.start, record.end)
         table.add_row(
             plain(f"{record.segment}, {period}" if record.segment else period),
             f"{result.rows.window:,}",
-            plain(wording.size(result.covariate), "bold" if result.covariate.detected else ""),
-            plain(wording.size(result.concept), "bold" if result.concept.detected else ""),
+            _beside_usual(result.covariate, causes.population_moved(result)),
+            _beside_usual(result.concept, causes.concept_changed(result)),
             wording.ess(result.ess),
-            plain(wording.verdict(result), STYLES[result.verdict]),
+            plain(wording.verdict(result), STYLES[tone(result)]),
         )
     return table
+
+
+def _beside_usual(shift: Estimate, moved: bool) -> Text:
+    usual = f" ({formatting.nats(shift.usual)})" if wording.usual(shift) else ""
+    return Text.assemble(plain(wording.size(shift), "bold" if moved else ""), plain(usual, "dim"))
 
 
 def _incident(incident: Incident) -> str:

@@ -15,6 +15,7 @@ COLOURS = {
     "total": "#3d4654",
     "window": "#1f6fd0",
     "baseline": "#8a93a1",
+    "usual": "#1d7d46",
 }
 HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 170, 52, 8, 8, 22
 LABEL_WIDTH = 110

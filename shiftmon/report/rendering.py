@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from shiftmon import formatting
-from shiftmon.report import wording
+from shiftmon.report import causes, wording
 
 MAX_TEXT = 1000
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -39,7 +39,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(formatting=formatting, wording=wording)
+    environment.globals.update(causes=causes, formatting=formatting, wording=wording)
     environment.filters.update(
         cut=cut, nats=formatting.nats, number=formatting.number, percent=formatting.percent
     )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from shiftmon import formatting
 from shiftmon.figures import ColumnShift, Driver, Estimate, Note, ResultFigures
-from shiftmon.report import wording
+from shiftmon.report import causes, wording
 from shiftmon.report.charts import COLOURS, Bar, bar_chart
 
 MAX_DRIVERS = 6
@@ -17,11 +17,17 @@ LISTED_NOTES = 20
 
 def tone(result: ResultFigures) -> str:
     """The CSS class of a verdict. Green needs everything measured, final and free of faults."""
+    if causes.failure(result) or result.verdict == "both":
+        return "concept_shift"
     if result.verdict != "stable":
-        return "concept_shift" if result.verdict == "both" else result.verdict
-    if any(note.fault for note in result.notes) or any(m.dropped for m in result.performance.values()):
+        return result.verdict
+    if warnings(result) or any(m.dropped for m in result.performance.values()):
         return "covariate_shift"
-    return "undetermined" if result.provisional or wording.doubtful(result) else "stable"
+    return "undetermined" if result.provisional or causes.doubtful(result) else "stable"
+
+
+def warnings(result: ResultFigures) -> list[Note]:
+    return [note for note in result.notes if note.fault or note.code in causes.SCORE_WARNINGS]
 
 
 def shifts(result: ResultFigures) -> dict[str, Estimate]:
@@ -45,12 +51,19 @@ def drivers(parts: Sequence[Driver]) -> list[tuple[Driver, float]]:
 
 
 def columns(result: ResultFigures) -> list[ColumnShift]:
-    """The label and the score, then the drivers of concept shift, then the features that moved most."""
-    drivers = wording.leading(result.drivers.concept, 2) if result.concept.detected else []
+    """What is broken, the label and the score, the drivers of concept shift, then what moved most."""
+    drivers = wording.leading(result.drivers.concept, 2) if causes.concept_changed(result) else []
     named = {part.feature for part, _ in drivers}
+    broken = {each.column for each in result.broken_inputs or ()}
     return sorted(
         result.columns,
-        key=lambda c: (c.role == "feature", c.column not in named, not c.shifted, -_movement(c)),
+        key=lambda c: (
+            c.column not in broken,
+            c.role == "feature",
+            c.column not in named,
+            not c.shifted,
+            -_movement(c),
+        ),
     )
 
 
@@ -70,8 +83,9 @@ def plots(result: ResultFigures) -> dict[str, str]:
         for name, e in shifts(result).items()
         if result.target or name == "Covariate"
     ]
-    found = {"shifts": bar_chart("Shift from the baseline", bars)}
-    moved = {"concept": result.concept.detected, "covariate": wording.population_moved(result)}
+    title = "Shift from the baseline" + (f", {wording.FAKED}" if causes.broken_features(result) else "")
+    found = {"shifts": bar_chart(title, bars)}
+    moved = {"concept": causes.concept_changed(result), "covariate": causes.population_moved(result)}
     for kind in filter(moved.get, moved):
         bars = [
             Bar(part.feature, COLOURS[kind], part.nats, f"{formatting.nats(part.nats)} nats ({share:.0%})")

@@ -1,6 +1,8 @@
 """The plain-text words that every output shares, so that all of them tell one story."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from shiftmon.figures import (
     ALL_ROWS,
@@ -15,6 +17,8 @@ from shiftmon.figures import (
     Verdict,
 )
 from shiftmon.formatting import alike, nats, number, percent
+from shiftmon.report import causes
+from shiftmon.schema.names import listing
 
 VERDICTS: dict[Verdict, str] = {
     "stable": "stable",
@@ -45,6 +49,8 @@ METRIC_NAMES = {
 }
 NEARLY_ALL_ROWS = 0.9
 NO_LABEL = "no label was named"
+SERVED_WRONGLY = "the cause lies in how the model is served or logged"
+FAKED = "distorted by the broken input"
 
 
 def size(estimate: Estimate) -> str:
@@ -60,16 +66,30 @@ def interval(estimate: Estimate) -> str:
     return f"{nats(estimate.low)} to {nats(estimate.high)}"
 
 
+def usual(figure: Estimate | Ess) -> str:
+    """What the baseline's own periods give, or "" where they do not differ."""
+    if not figure.usual or figure.value is None:
+        return ""
+    if isinstance(figure, Ess):
+        return f"down to {percent(figure.usual)} is usual" if figure.usual < 1 else ""
+    return f"up to {nats(figure.usual)} is usual"
+
+
 def shift(estimate: Estimate) -> str:
     if estimate.value is None:
         return f"not measured: {STATUS_REASONS[estimate.status]}"
     text = f"{size(estimate).replace('≥', 'at least')} nats"
-    return f"{text} (95% interval {interval(estimate)})" if interval(estimate) else text
+    details = "; ".join(
+        filter(None, [interval(estimate) and f"95% interval {interval(estimate)}", usual(estimate)])
+    )
+    return f"{text} ({details})" if details else text
 
 
-def finding(estimate: Estimate) -> str:
+def finding(result: ResultFigures, estimate: Estimate) -> str:
     if estimate.value is None:
         return shift(estimate)
+    if causes.broken_features(result) and estimate is not result.label:
+        return FAKED
     return "detected" if estimate.detected else "not detected"
 
 
@@ -84,13 +104,19 @@ def why_no_concept(result: ResultFigures) -> str:
 
 def reach(result: ResultFigures) -> str:
     """How small a concept shift this window could have shown, where it showed none."""
-    if result.concept_detail is None or result.concept.detected is not False:
+    if (
+        result.concept_detail is None
+        or result.concept.detected is not False
+        or causes.broken_features(result)
+    ):
         return ""
     return f"could reveal {nats(result.concept_detail.smallest_detectable)} nats or more"
 
 
 def verdict(result: ResultFigures) -> str:
-    """The verdict in a few words, with what it leaves open."""
+    """What has failed or else the verdict, in a few words, with what it leaves open."""
+    if failure := causes.failure(result):
+        return failure.replace("_", " ") + (" and concept shift" if causes.concept_changed(result) else "")
     name, status = VERDICTS[result.verdict], result.covariate.status
     if status == "ok" and result.target:
         status = result.concept.status
@@ -98,21 +124,7 @@ def verdict(result: ResultFigures) -> str:
         return f"{name} ({status.replace('_', ' ')})"
     if result.provisional:
         return f"{name} (provisional)"
-    return f"{name} (noisy)" if result.verdict == "stable" and doubtful(result) else name
-
-
-def doubtful(result: ResultFigures) -> list[str]:
-    """The shifts that were not detected, although their estimates are of a size that matters."""
-    detail = result.concept_detail
-    large = {
-        "covariate": result.covariate.lower_bound or result.ess.upper_bound,
-        "concept": detail and (result.concept.value or 0) > detail.matters_from,
-    }
-    return [kind for kind in large if large[kind] and getattr(result, kind).detected is False]
-
-
-def population_moved(result: ResultFigures) -> bool:
-    return bool(result.covariate.detected) or result.covariate.status == "no_overlap"
+    return f"{name} (noisy)" if result.verdict == "stable" and causes.doubtful(result) else name
 
 
 def leading(parts: Sequence[Driver], limit: int) -> list[tuple[Driver, float]]:
@@ -148,9 +160,15 @@ def metric_name(key: str) -> str:
 
 
 def metrics(result: ResultFigures) -> dict[str, Metric]:
-    """The model's metrics, the most telling first."""
+    """The model's metrics, the most telling first, without estimates that a broken input distorts."""
     known = {key: result.performance[key] for key in METRIC_NAMES if key in result.performance}
-    return known | result.performance
+    found = known | result.performance
+    if causes.can_estimate(result):
+        return found
+    unknown: dict[str, Any] = dict.fromkeys(
+        ("estimated", "low", "high", "covariate_effect", "concept_effect")
+    )
+    return {key: replace(metric, **unknown) for key, metric in found.items()}
 
 
 def main_metric(result: ResultFigures) -> str | None:
@@ -163,25 +181,61 @@ def main_metric(result: ResultFigures) -> str | None:
     return next((key for key, metric in usable.items() if metric.dropped), next(iter(usable), None))
 
 
-def effect(result: ResultFigures) -> str:
-    """One sentence on the model's performance, or "" where the result has none."""
+def effect(result: ResultFigures, *, explained: bool = True) -> str:
+    """One sentence on the model's performance, or "". `explained` splits a drop among the detected shifts."""
     key = main_metric(result)
     if key is None:
         return ""
-    metric = result.performance[key]
+    metric = metrics(result)[key]
     name, before = f"The model's {metric_name(key)}", f"against {number(metric.baseline)} on the baseline"
     if metric.realized is None:
         return f"{name} is estimated at {number(metric.estimated)} without labels, {before}."
     sentence = f"{name} is {number(metric.realized)}, {before}"
-    if metric.concept_effect is None or not metric.dropped:
+    if metric.concept_effect is None or not (metric.dropped and explained):
         return f"{sentence}."
+    first, rest = (
+        alike(part, metric.baseline, "+") for part in (metric.covariate_effect, metric.concept_effect)
+    )
+    if causes.concept_explains_metrics(result):
+        return f"{sentence}: {first} from covariate shift and {rest} from concept shift."
+    if causes.population_moved(result):
+        return f"{sentence}: {first} from covariate shift and {rest} unexplained."
+    return f"{sentence}."
+
+
+def loss(result: ResultFigures) -> str:
+    """One sentence on the model's loss, or "" where it cannot be judged."""
+    if (found := result.loss) is None or causes.broken_features(result):
+        return ""
     return (
-        f"{sentence}: {alike(metric.covariate_effect, metric.baseline, '+')} from covariate shift and "
-        f"{alike(metric.concept_effect, metric.baseline, '+')} from concept shift."
+        f"The loss is {number(found.ratio)} times what these rows should give "
+        f"(95% interval {number(found.low)} to {number(found.high)})"
+        f"{', which is unusual for this baseline' if found.detected else ''}."
     )
 
 
 def headline(result: ResultFigures) -> str:
+    """What has failed, or else the verdict."""
+    if features := causes.broken_features(result):
+        return (
+            f"Input failure in {listing((each.column for each in features), 3)}, which the model relies on. "
+            "Until that is mended, the shifts say nothing about the population or the label."
+        )
+    if (failure := causes.failure(result)) is None:
+        return shift_headline(result)
+    if result.broken_inputs:
+        what = f"the score {result.broken_inputs[0].column!r} arrives broken, so {SERVED_WRONGLY}"
+    elif causes.blames_serving(result):
+        what = f"the scores follow the features in another way, so {SERVED_WRONGLY}"
+    else:
+        what = "the loss is far above what these rows should give"
+    failed = f"{failure.replace('_', ' ').capitalize()}: {what}"
+    if result.verdict == "stable":
+        return f"{failed}. No shift was found that explains it."
+    return f"{failed}. {shift_headline(result)}"
+
+
+def shift_headline(result: ResultFigures) -> str:
     """The verdict in a sentence. It claims that nothing was found, never that nothing changed."""
     if result.verdict == "undetermined" and result.covariate.status != "ok":
         return f"Undetermined: shift was not measured, as {STATUS_REASONS[result.covariate.status]}."
@@ -207,7 +261,12 @@ def headline(result: ResultFigures) -> str:
 def _caveats(result: ResultFigures) -> str:
     caveats = [
         f"{nats(getattr(result, kind).value)} nats of {kind} shift could not be told from noise"
-        for kind in doubtful(result)
+        for kind in causes.doubtful(result)
+    ]
+    caveats += [
+        f"{nats(found.value)} nats of {kind} shift is like the baseline's own periods, where {usual(found)}"
+        for kind, found in causes.large_but_usual(result).items()
+        if result.verdict in ("stable", "undetermined")
     ]
     if result.provisional and result.concept.value is not None:
         caveats.append("provisional, as labels are still arriving")

@@ -6,9 +6,11 @@ import sys
 from pathlib import Path
 from string import Template
 
+import pytest
 import yaml
 
 from shiftmon.demo.folder import MONITOR, write_demo
+from shiftmon.records import ALERTS
 from tests.receivers import prometheus
 from tests.servers import free_port, program, serving, wait_for
 
@@ -38,6 +40,15 @@ def prometheus_rule_queries():
     }
 
 
+@pytest.mark.parametrize("queries", [grafana_rule_queries(), prometheus_rule_queries()])
+def test_each_critical_alert_has_its_own_rule_and_is_no_warning(queries):
+    critical = {alert for alert, kind in ALERTS.items() if kind.severity == "critical"}
+    text = " ".join(queries.values())
+    assert set(re.findall(r'shiftmon_incident_open\{alert="(\w+)"', text)) == critical
+    (excluded,) = re.findall(r'alert!~"([\w|]+)"', text)
+    assert set(excluded.split("|")) == critical
+
+
 def test_panels_have_data_and_the_rules_fire_for_the_demo_s_shock_alone(tmp_path):
     program("prometheus")
     port = free_port()
@@ -50,6 +61,7 @@ def test_panels_have_data_and_the_rules_fire_for_the_demo_s_shock_alone(tmp_path
             uid: [value for _, value in query(promql)] for uid, promql in grafana_rule_queries().items()
         }
         assert (grafana["shiftmon-concept-spike"], grafana["shiftmon-down"]) == ([1], [0])
+        assert grafana["shiftmon-model-failure"] == grafana["shiftmon-input-failure"] == [0]
         assert set(grafana["shiftmon-warning"]) == {0, 1}
 
         rules = prometheus_rule_queries()

@@ -5,13 +5,16 @@ from datetime import UTC, datetime, timedelta
 
 from shiftmon.figures import (
     Advice,
+    BrokenInput,
     ColumnShift,
     ConceptDetail,
     Driver,
     Drivers,
     Ess,
     Estimate,
+    Evidence,
     LabelRate,
+    Loss,
     Metric,
     Note,
     Region,
@@ -66,6 +69,52 @@ def shifted(name="income", concept=0.031):
 def stable():
     calm = {"concept": estimate(0.0004), "total": estimate(0.0044), "performance": {}, "notes": ()}
     return replace(shifted(), verdict="stable", advice=(Advice("nothing", "Nothing to do."),), **calm)
+
+
+def loss(ratio, score_changed=False):
+    evidence = Evidence(*[(0.0, 0.0)] * 4, 100)
+    return Loss(ratio, ratio * 0.9, ratio * 1.1, 1e-9, ratio > 1.1, 1.1, score_changed, evidence)
+
+
+def seasonal():
+    """A July beside a whole year: far from it, and like the baseline's own July."""
+    covariate = Estimate("ok", 1.4, 1.1, 1.6, 0.2, False, lower_bound=True, usual=1.2)
+    concept = replace(estimate(0.03), usual=0.04)
+    ess = Ess("ok", 0.05, upper_bound=True, usual=0.06)
+    return replace(stable(), covariate=covariate, concept=concept, ess=ess, loss=loss(1.0), broken_inputs=())
+
+
+def broken_feature(name="income"):
+    """With the shifts that it fakes."""
+    message = f"{name!r} is stuck: 71% of rows have {name} = 0."
+    return replace(
+        shifted(name),
+        verdict="both",
+        covariate=estimate(4.2, True),
+        loss=loss(11.0),
+        broken_inputs=(BrokenInput(name, "feature", "stuck", 1e-9, message),),
+        notes=(Note("stuck", name, message, fault=True),),
+        advice=(Advice("fix_pipeline", f"Check the pipeline that feeds {name!r}. {message}"),),
+    )
+
+
+def high_loss():
+    """On data that held."""
+    advice = (Advice("retrain", "Retrain on recent rows."),)
+    return replace(
+        stable(), performance=shifted().performance, loss=loss(1.8), broken_inputs=(), advice=advice
+    )
+
+
+def shuffled_scores():
+    message = "'p' no longer follows from the features."
+    return replace(
+        high_loss(),
+        loss=loss(1.8, score_changed=True),
+        broken_inputs=(BrokenInput("p", "score", "unrelated_score", 1e-9, message),),
+        notes=(Note("unrelated_score", "p", message, fault=True),),
+        advice=(Advice("fix_pipeline", f"Check how the model is served. {message}"),),
+    )
 
 
 def awaiting_labels():

@@ -11,7 +11,17 @@ from shiftmon.figures import Ess
 from shiftmon.outputs.gauges import HELP
 from shiftmon.outputs.server import serve_metrics
 from shiftmon.records import Backlog, MonitorStatus, Snapshot
-from tests.outputs.review_samples import FIRST_DAY, awaiting_labels, empty, record, shifted, spike, stable
+from tests.outputs.review_samples import (
+    FIRST_DAY,
+    awaiting_labels,
+    broken_feature,
+    empty,
+    record,
+    seasonal,
+    shifted,
+    spike,
+    stable,
+)
 from tests.servers import program
 
 ANY_PORT = PrometheusSettings(listen="127.0.0.1:0")
@@ -71,7 +81,10 @@ def test_series_follow_the_snapshot():
 
 def test_promtool_accepts_every_metric_and_names_stay_as_typed():
     window = record(0, shifted(AWKWARD), segment=f"region={AWKWARD}")
-    text = get(snapshot(window, last_success=FIRST_DAY, duration=0.5, behind_since=FIRST_DAY)).text
+    windows = window, record(0, seasonal()), record(0, broken_feature(AWKWARD), segment="region=south")
+    facts = {"last_success": FIRST_DAY, "duration": 0.5, "behind_since": FIRST_DAY, "incidents": (spike(0),)}
+    text = get(snapshot(*windows, **facts)).text
+    assert values(text, "input_broken", column=AWKWARD) == [1]
     assert [name for name in HELP if not values(text, name)] == []
     assert len(values(text, "driver_nats", segment=window.segment, feature=AWKWARD)) == 1
     lint = subprocess.run([program("promtool"), "check", "metrics"], input=text.encode(), capture_output=True)
@@ -93,3 +106,31 @@ def test_a_port_that_is_taken_is_one_clear_error():
         serve_metrics(PrometheusSettings(listen=f"{host}:{port}"), Snapshot),
     ):
         pass
+
+
+def test_each_cause_has_one_series_and_raises_only_its_own_alert():
+    broken = replace(spike(0), alert="input_failure")
+    incidents = (
+        broken,
+        replace(spike(1, "region=north"), alert="input_failure", covered_by=broken.id),
+        replace(spike(2), covered_by=broken.id),
+        replace(spike(3, "region=north"), covered_by=spike(2).id),
+        replace(spike(4), alert="input_failure"),
+    )
+    text = get(snapshot(record(0), incidents=incidents)).text
+    assert values(text, "alert_active", alert="input_failure") == [1, 1]
+    assert values(text, "alert_active", alert="concept_spike") == [0, 0]
+    assert [len(values(text, "incident_open", incident=each.id)) for each in incidents] == [1, 0, 0, 0, 1]
+
+
+def test_the_loss_the_usual_sizes_and_the_broken_inputs_have_gauges():
+    text = get(snapshot(record(0, seasonal()))).text
+    assert values(text, "shift_usual_nats") == [1.2, 0.04]
+    assert [values(text, name) for name in ("loss_ratio", "ess_usual_ratio", "broken_inputs")] == [
+        [1],
+        [0.06],
+        [0],
+    ]
+    text = get(snapshot(record(0, shifted()), record(1, broken_feature()))).text
+    assert values(text, "broken_inputs") == values(text, "input_broken", column="income", code="stuck") == [1]
+    assert values(text, "performance", kind="estimated") == []

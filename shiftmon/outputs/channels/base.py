@@ -25,8 +25,7 @@ class Channel(ABC):
         self.name = f"{settings.kind}-{sha256(settings.url.encode()).hexdigest()[:8]}"
 
     def accepts(self, incident: Incident) -> bool:
-        severe = incident.severity == "critical" or self.settings.min_severity == "warning"
-        return severe and incident.covered_by is None
+        return incident.alert in self.settings.sent_alerts and incident.covered_by is None
 
     @abstractmethod
     def send(self, incident: Incident, state: State, result: Result | None, link: str | None) -> None:

@@ -2,12 +2,9 @@
 
 from shiftmon import formatting
 from shiftmon.outputs.channels.base import State
-from shiftmon.records import ALERTS, Alert, Incident
-from shiftmon.report import wording
+from shiftmon.records import ALERTS, Incident
+from shiftmon.report import causes, wording
 from shiftmon.result import Result
-
-_ABOUT_CONCEPT: tuple[Alert, ...] = ("concept_spike", "concept_drift")
-_ABOUT_FEATURES: tuple[Alert, ...] = ("covariate_shift", "low_ess")
 
 
 def title(incident: Incident) -> str:
@@ -25,38 +22,77 @@ def body(incident: Incident, state: State, result: Result | None, link: str | No
         else f"Firing since {formatting.moment(incident.opened)}."
     )
     # The link comes early because some services cut a message at 1,000 characters.
-    return _lines(f"{when} {incident.summary}", link, *_findings(incident, result), _advice(incident, result))
+    return _lines(
+        f"{when} {incident.summary}",
+        link,
+        *(_findings(incident, result) if result else ()),
+        f"What to do: {advice(incident, result)}",
+    )
 
 
-def _findings(incident: Incident, result: Result | None) -> list[str]:
-    if result is None or incident.alert not in (*_ABOUT_CONCEPT, *_ABOUT_FEATURES, "performance_drop"):
-        return []
-    if incident.alert == "concept_drift":
-        # No single window shows a drift, so one window's verdict and drivers would mislead.
-        return [wording.effect(result)]
-    spike = incident.alert == "concept_spike"
-    drivers = wording.drivers(result.drivers.concept if spike else result.drivers.covariate)
+def advice(incident: Incident, result: Result | None) -> str:
+    """Always something to do: the first window's advice on this alert, or else the alert's own."""
+    steps = _advised(incident, result) if result and _shows(incident, result) else []
+    steps = steps or [ALERTS[incident.alert].advice]
+    if (incident.is_failure or incident.alert == "concept_drift") and not incident.closed:
+        lasting = "here to stay" if incident.alert in ("concept_spike", "concept_drift") else "intended"
+        steps.append(f"If the change is {lasting}, accept it with `shiftmon rebaseline`.")
+    return " ".join(steps)
+
+
+def _advised(incident: Incident, result: Result) -> list[str]:
+    actions = ALERTS[incident.alert].actions
+    if incident.alert == "model_failure" and causes.blames_serving(result):
+        actions = ("fix_pipeline",)  # A new model would be served as wrongly as this one.
+    steps = [step.message for step in result.advice if step.action in actions]
+    for said in (note.message for note in result.notes if note.message in incident.summary):
+        steps = [step.removesuffix(said).strip() for step in steps]
+    return steps
+
+
+def _shows(incident: Incident, result: Result) -> bool:
+    """Whether the first window, by itself, tells the incident's story.
+
+    It may not where several windows opened the incident together, where an older failure lasts, or after a
+    revision. Its verdict and advice would then contradict the summary.
+    """
+    match incident.alert:
+        case "input_failure":
+            return any(first.message in incident.summary for first in (result.broken_inputs or ())[:1])
+        case "model_failure":
+            return causes.failure(result) is not None and not causes.broken_features(result)
+        case "concept_spike":
+            return causes.concept_changed(result)
+        case "covariate_shift" | "low_ess":
+            return causes.population_moved(result) or bool(causes.broken_features(result))
+        case "score_shift" | "miscalibration":
+            return not causes.can_estimate(result)
+        case _:
+            return True
+
+
+def _findings(incident: Incident, result: Result) -> list[str]:
+    alert, metric = incident.alert, wording.effect(result, explained=False)
+    if alert in ("score_shift", "miscalibration") and causes.failure(result):
+        return [wording.headline(result)]
+    if alert not in ("concept_spike", "covariate_shift", "low_ess", "performance_drop"):
+        return [metric] if incident.is_failure or alert == "concept_drift" else []
+    if not _shows(incident, result):
+        return [metric]
+    if causes.broken_features(result):
+        return [wording.headline(result), metric]
+    spike = alert == "concept_spike"
+    kind, moved = ("concept", True) if spike else ("covariate", causes.population_moved(result))
+    drivers = wording.drivers(getattr(result.drivers, kind)) if moved else ""
+    regions = result.drivers.regions[:1] if spike else ()
     return [
-        wording.headline(result),
-        f"Concept shift: {wording.shift(result.concept)}." if result.target else "",
-        f"Covariate shift: {wording.shift(result.covariate)}.",
-        drivers and f"Drivers of the {'concept' if spike else 'covariate'} shift: {drivers}.",
-        *(
-            f"Strongest where {wording.region(r, result.target)}."
-            for r in result.drivers.regions[:1]
-            if spike
-        ),
+        wording.shift_headline(result) if spike else wording.headline(result),
+        f"Concept shift in this window: {wording.shift(result.concept)}." if result.target else "",
+        f"Covariate shift in this window: {wording.shift(result.covariate)}.",
+        drivers and f"Drivers of the {kind} shift: {drivers}.",
+        *(f"Strongest where {wording.region(region, result.target)}." for region in regions),
         wording.effect(result),
     ]
-
-
-def _advice(incident: Incident, result: Result | None) -> str:
-    advised = [advice.message for advice in result.advice] if result else []
-    own = ALERTS[incident.alert].advice
-    steps = [own] if own else advised or ["See the monitor's history, with `shiftmon report`."]
-    if incident.alert in _ABOUT_CONCEPT and not incident.closed:
-        steps.append("If the change is here to stay, accept it with `shiftmon rebaseline`.")
-    return f"What to do: {' '.join(steps)}"
 
 
 def _lines(*lines: str | None) -> str:

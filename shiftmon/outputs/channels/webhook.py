@@ -15,6 +15,8 @@ _RESULT_KEYS = (
     "ess",
     "drivers",
     "performance",
+    "loss",
+    "broken_inputs",
     "advice",
     "provisional",
 )
@@ -47,6 +49,7 @@ def _payload(incident: Incident, state: State, result: Result | None, link: str 
         "opened": incident.opened.isoformat(),
         "closed": incident.closed.isoformat() if incident.closed else None,
         "summary": incident.summary,
+        "advice": message.advice(incident, result),
         "text": f"{message.title(incident)}\n{message.body(incident, state, result, link)}",
         "link": link,
         "result": figures and {name: figures[name] for name in _RESULT_KEYS},

@@ -8,14 +8,23 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from shiftmon.report import wording
+from shiftmon.report import causes, wording
+from shiftmon.report.charts import COLOURS
 from shiftmon.report.pages import window_page
-from shiftmon.report.window import plots
+from shiftmon.report.window import plots, tone
 from shiftmon.result import Result
 
 RESULT = "result.json"
 REPORT = "report.html"
 MAX_DESCRIPTION = 5000
+MAX_BROKEN_NAMES = 1000
+RUN_COLOURS = {
+    "stable": COLOURS["usual"],
+    "covariate_shift": COLOURS["covariate"],
+    "concept_shift": COLOURS["concept"],
+    "undetermined": COLOURS["baseline"],
+}
+"""By the tone that the run's report has."""
 
 
 def curve_figures(result: Result) -> dict[str, float]:
@@ -28,14 +37,19 @@ def curve_figures(result: Result) -> dict[str, float]:
         "shift/features_given_label": result.features_given_label.value,
         "uncertainty/concept_low": result.concept.low,
         "uncertainty/concept_high": result.concept.high,
+        "usual/covariate": result.covariate.usual,
+        "usual/concept": result.concept.usual,
+        "loss/ratio": result.loss.ratio if result.loss else None,
+        "broken_inputs": None if result.broken_inputs is None else len(result.broken_inputs),
         "ess": result.ess.value,
         "rows": result.rows.window,
     }
     if rate := result.label_rate:
         found |= {"target/factual": rate.factual, "target/counterfactual": rate.counterfactual}
-    for key in result.performance.keys() & {"roc_auc", "accuracy", "rmse", "mae"}:
-        found[f"performance/{key}/estimated"] = result.performance[key].estimated
-        found[f"performance/{key}/realized"] = result.performance[key].realized
+    metrics = wording.metrics(result)
+    for key in metrics.keys() & {"roc_auc", "accuracy", "rmse", "mae"}:
+        found[f"performance/{key}/estimated"] = metrics[key].estimated
+        found[f"performance/{key}/realized"] = metrics[key].realized
     return _measured(found)
 
 
@@ -44,31 +58,47 @@ def figures(result: Result) -> dict[str, float]:
     found = {
         "p_value/covariate": result.covariate.p_value,
         "p_value/concept": result.concept.p_value,
+        "p_value/loss": result.loss.p_value if result.loss else None,
+        "usual/ess": result.ess.usual,
         "renyi2": result.ess.renyi2,
         "rows_labelled": result.rows.labelled if result.target else None,
     }
-    for key, metric in result.performance.items():
+    for key, metric in wording.metrics(result).items():
         found[f"performance/{key}/estimated"] = metric.estimated
         found[f"performance/{key}/realized"] = metric.realized
     return curve_figures(result) | _measured(found)
 
 
+def judgement(result: Result) -> dict[str, str]:
+    """Tags that belong together, since a model can fail on stable data."""
+    return {
+        "verdict": result.verdict,
+        "failure": causes.failure(result) or ("undetermined" if causes.unjudged(result) else "none"),
+    }
+
+
 def tags(result: Result) -> dict[str, str]:
     # MLflow shows a JSON file as a table only if this tag lists it.
     tables = [{"path": f"tables/{name}.json", "type": "table"} for name in _tables(result)]
-    return {
-        "verdict": result.verdict,
+    return judgement(result) | {
+        "broken_inputs": ",".join(each.column for each in result.broken_inputs or ())[:MAX_BROKEN_NAMES],
         "concept_status": result.concept.status,
         "provisional": str(result.provisional).lower(),
         "data_faults": str(sum(note.fault for note in result.notes)),
         "advice": ",".join(dict.fromkeys(advice.action for advice in result.advice)),
+        "mlflow.runColor": RUN_COLOURS[tone(result)],
         "mlflow.loggedArtifacts": json.dumps(tables),
     }
 
 
 def description(result: Result) -> str:
     """Markdown in which the user's names stay text."""
-    lines = [wording.headline(result), wording.effect(result), *(advice.message for advice in result.advice)]
+    lines = [
+        wording.headline(result),
+        wording.effect(result),
+        wording.loss(result),
+        *(advice.message for advice in result.advice),
+    ]
     escaped = (re.sub(r"[\\`*\[\]<>&#|~\n]|\b_|_\b", lambda m: f"&#{ord(m[0])};", line) for line in lines)
     return "\n\n".join(filter(None, escaped))[:MAX_DESCRIPTION]
 
@@ -105,10 +135,21 @@ def _tables(result: Result) -> dict[str, list[dict[str, Any]]]:
     tables = {
         "drivers": [{"shift": kind} | vars(part) for kind, parts in drivers.items() for part in parts],
         "regions": [vars(region) for region in result.drivers.regions],
-        "performance": [{"metric": key} | vars(metric) for key, metric in wording.metrics(result).items()],
+        "performance": _performance_rows(result),
         "columns": [vars(column) for column in result.columns],
     }
     return {name: rows for name, rows in tables.items() if rows}
+
+
+def _performance_rows(result: Result) -> list[dict[str, Any]]:
+    gap = "concept_effect" if causes.concept_explains_metrics(result) else "unexplained"
+    return [
+        {"metric": key}
+        | vars(metric)
+        | {"concept_effect": None, "unexplained": None}
+        | {gap: metric.concept_effect}
+        for key, metric in wording.metrics(result).items()
+    ]
 
 
 def _table(rows: Sequence[dict[str, Any]]) -> str:

@@ -15,7 +15,7 @@ from shiftmon.records import WindowRecord
 
 START_CURVE = "window_start"
 """The curve that says which window each step is, in seconds since 1970."""
-SEGMENT_CURVES = ("shift/total", "shift/covariate", "shift/concept", "ess", "rows")
+SEGMENT_CURVES = ("shift/total", "shift/covariate", "shift/concept", "loss/ratio", "ess", "rows")
 CURVES_DESCRIPTION = "One step for each window, oldest first. The curves are under **Model metrics**."
 
 Windows = dict[float, dict[str, float]]

@@ -24,7 +24,8 @@ WHOLE = "all"
 EXPERIMENT_DESCRIPTION = (
     "Choose **Model training** at the top left, then **Runs**. "
     "The run named **curves** has one step for each window, and the monitor's history as `history.html`. "
-    "Each other run is one window, with its `report.html`. Filter with `tags.verdict = 'concept_shift'`."
+    "Each other run is one window, with its `report.html`. "
+    "Filter with `tags.verdict = 'concept_shift'` or `tags.failure LIKE '%failure'`."
 )
 KEEP_REPLACED_DAYS = 14
 """A notification links to the run as it was then, so a replaced window run stays readable for a while."""

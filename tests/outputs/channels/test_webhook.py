@@ -6,8 +6,11 @@ from datetime import timedelta
 import pytest
 
 from shiftmon.config.alerts import ChannelSettings
+from shiftmon.errors import ConfigError
 from shiftmon.outputs.channels import DeliveryError, channel
-from tests.outputs.review_samples import MARKUP, shifted, spike
+from shiftmon.records import ALERTS
+from shiftmon.schema.settings import checked
+from tests.outputs.review_samples import MARKUP, broken_feature, shifted, spike
 from tests.servers import free_port
 
 SECRET = "s3cr3t-t0ken"
@@ -82,3 +85,42 @@ def test_by_default_only_a_leading_spike_is_sent(kind):
     assert [channel(ChannelSettings(**url)).accepts(each) for each in incidents] == [True, False, False]
     everything = channel(ChannelSettings(**url, min_severity="warning"))
     assert [everything.accepts(each) for each in incidents] == [True, True, False]
+
+
+def test_a_call_holds_the_broken_column_and_the_pages_advice(receiver):
+    result = broken_feature()
+    incident = replace(spike(0, summary=result.broken_inputs[0].message), alert="input_failure")
+    webhook(receiver.url).send(incident, "firing", result, None)
+    (call,) = receiver.posts
+    assert (call["severity"], call["result"]["broken_inputs"][0]["column"]) == ("critical", "income")
+    assert call["advice"].startswith("Check the pipeline that feeds 'income'.")
+
+
+@pytest.mark.parametrize(
+    ("filters", "sent"),
+    [
+        ({}, ["concept_spike", "model_failure", "input_failure"]),
+        ({"alerts": "concept_spike"}, ["concept_spike"]),
+        ({"alerts": ["input_failure", "no_data"]}, ["input_failure", "no_data"]),
+        ({"alerts": ["no_data"], "min_severity": "warning"}, ["no_data"]),
+    ],
+)
+def test_a_channel_sends_the_alerts_that_it_lists(filters, sent):
+    chosen = channel(ChannelSettings(apprise="json://127.0.0.1", **filters))
+    assert [alert for alert in ALERTS if chosen.accepts(replace(spike(0), alert=alert))] == sent
+
+
+@pytest.mark.parametrize(
+    ("filters", "words"),
+    [
+        (
+            {"alerts": ["model_failed"]},
+            "alerts: there is no alert 'model_failed'; did you mean 'model_failure'",
+        ),
+        ({"alerts": []}, "would send nothing"),
+        ({"alerts": ["no_data"], "min_severity": "critical"}, "would hold back 'no_data'"),
+    ],
+)
+def test_a_filter_that_would_lose_pages_is_refused(filters, words):
+    with pytest.raises(ConfigError, match=words):
+        checked(ChannelSettings, {"webhook": "http://127.0.0.1"} | filters)

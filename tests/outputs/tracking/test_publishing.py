@@ -14,7 +14,7 @@ import pytest
 from shiftmon.errors import ConfigError
 from shiftmon.outputs.tracking import MonitorInfo, Tracking, experiment
 from shiftmon.records import History
-from tests.outputs.review_samples import MARKUP, awaiting_labels, empty, record, shifted
+from tests.outputs.review_samples import MARKUP, awaiting_labels, empty, record, shifted, shuffled_scores
 
 names = count()
 
@@ -84,6 +84,13 @@ def test_a_window_has_a_run_with_its_result_report_tags_and_inputs(monitor):
     drivers = monitor.client.load_table(monitor.experiment, "tables/drivers.json", [run.info.run_id])
     assert list(drivers["feature"]) == [MARKUP, "term", "age"]
     assert "<img" not in run.data.tags["mlflow.note.content"]
+
+
+def test_a_failure_on_stable_data_can_be_found_by_name_tag_and_curve(monitor):
+    monitor.publish(record(0), record(1, shuffled_scores()))
+    (run,) = monitor.runs("tags.failure LIKE '%failure'")
+    assert (run.info.run_name, run.data.tags["broken_inputs"]) == ("2024-01-03: model failure", "p")
+    assert monitor.curve("loss/ratio") == [(1, 1.8)]
 
 
 def test_curves_have_one_step_a_window_and_no_point_for_what_was_not_measured(monitor):

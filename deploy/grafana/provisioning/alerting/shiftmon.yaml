@@ -23,7 +23,10 @@ groups:
             model:
               refId: value
               instant: true
-              expr: max by (monitor) (max_over_time(shiftmon_alert_active{alert="concept_spike"}[1h]))
+              # One series for each cause. Without one the second half gives 0, as no data would keep the rule firing.
+              expr: >-
+                max by (monitor, incident) (max_over_time(shiftmon_incident_open{alert="concept_spike"}[1h]))
+                or on (monitor) max by (monitor) (max_over_time(shiftmon_alert_active{alert="concept_spike"}[1h]))
           - &above-zero
             refId: open
             datasourceUid: __expr__
@@ -34,6 +37,48 @@ groups:
               expression: value
               conditions:
                 - evaluator: {type: gt, params: [0]}
+
+      - uid: shiftmon-model-failure
+        title: Model failure
+        condition: open
+        for: 1m
+        noDataState: KeepLast
+        execErrState: KeepLast
+        labels: {severity: critical}
+        annotations:
+          summary: The loss of {{ $labels.monitor }} is far above what its rows should give.
+        data:
+          - refId: value
+            datasourceUid: prometheus
+            relativeTimeRange: {from: 600, to: 0}
+            model:
+              refId: value
+              instant: true
+              expr: >-
+                max by (monitor, incident) (max_over_time(shiftmon_incident_open{alert="model_failure"}[1h]))
+                or on (monitor) max by (monitor) (max_over_time(shiftmon_alert_active{alert="model_failure"}[1h]))
+          - *above-zero
+
+      - uid: shiftmon-input-failure
+        title: Input failure
+        condition: open
+        for: 1m
+        noDataState: KeepLast
+        execErrState: KeepLast
+        labels: {severity: critical}
+        annotations:
+          summary: A feature or the score of {{ $labels.monitor }} arrives broken.
+        data:
+          - refId: value
+            datasourceUid: prometheus
+            relativeTimeRange: {from: 600, to: 0}
+            model:
+              refId: value
+              instant: true
+              expr: >-
+                max by (monitor, incident) (max_over_time(shiftmon_incident_open{alert="input_failure"}[1h]))
+                or on (monitor) max by (monitor) (max_over_time(shiftmon_alert_active{alert="input_failure"}[1h]))
+          - *above-zero
 
       - uid: shiftmon-warning
         title: Warning
@@ -51,7 +96,7 @@ groups:
             model:
               refId: value
               instant: true
-              expr: max by (monitor, alert) (max_over_time(shiftmon_alert_active{alert!="concept_spike"}[1h]))
+              expr: max by (monitor, alert) (max_over_time(shiftmon_alert_active{alert!~"concept_spike|model_failure|input_failure"}[1h]))
           - *above-zero
 
       - uid: shiftmon-down
