@@ -32,7 +32,7 @@ def compare(
     fail_on: Annotated[
         list[Gate] | None,
         typer.Option(
-            help="Exit with 3 if this is found, or a model or input failure; with 2 if it is not measured."
+            help="Exit with 3 if this, a broken input or a high loss is found; with 2 if it is not measured."
         ),
     ] = None,
     max_rows: Annotated[
@@ -86,8 +86,8 @@ def _exit_on(result: "Result", gates: list[Gate]) -> None:
     if not gates:
         return
     estimates = {gate.value: getattr(result, gate.value) for gate in gates if gate != Gate.failure}
-    high_loss = Gate.failure in gates and result.loss is not None and result.loss.detected
-    if causes.failure(result) or high_loss or any(estimate.detected for estimate in estimates.values()):
+    failed = result.broken_inputs or (result.loss and result.loss.detected)
+    if failed or any(estimate.detected for estimate in estimates.values()):
         raise typer.Exit(ExitStatus.SHIFT_FOUND)
     for shift, estimate in estimates.items():
         if estimate.status != "ok":

@@ -3,11 +3,13 @@
 from typing import Literal
 
 from shiftmon.figures import BrokenInput, Estimate, ResultFigures
+from shiftmon.schema.options import Options
 
 Failure = Literal["input_failure", "model_failure"]
 
 SCORE_WARNINGS = frozenset({"score_distribution", "calibration"})
 """Codes of notes that are no fault, and yet raise a warning."""
+LARGE_COVARIATE: float = Options.model_fields["min_covariate"].default
 BEYOND_USUAL = 2.45
 """A squared normal deviate's 99th percentile over its 90th, which is what `usual` gives."""
 
@@ -63,8 +65,10 @@ def concept_explains_metrics(result: ResultFigures) -> bool:
 def large_but_usual(result: ResultFigures) -> dict[str, Estimate]:
     """The shifts that are plain to see, and that the baseline's own periods have too."""
     covariate, concept = result.covariate, result.concept
+    # Clear of 0 and yet not significant: only the baseline's periods raise a p-value so.
+    within_periods = covariate.low and (covariate.p_value or 0) > 0.05
     found = {
-        "covariate": covariate.low or (_is_bounded(result) and _near_usual(covariate)),
+        "covariate": (covariate.value or 0) >= LARGE_COVARIATE and (_near_usual(covariate) or within_periods),
         "concept": _concept_matters(result) and _near_usual(concept),
     }
     shifts = {"covariate": covariate, "concept": concept}

@@ -25,6 +25,23 @@ def test_the_makers_tools_accept(command):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
+@pytest.mark.parametrize("filtered", [False, True])
+@pytest.mark.parametrize("name", ["concept_spike", "model_failure", "input_failure", "ShiftmonInputFailure"])
+def test_critical_alerts_reach_the_pager_unless_the_suggested_route_takes_them(tmp_path, name, filtered):
+    routes = (DEPLOY / "compose/alertmanager.yml").read_text()
+    (tmp_path / "routes.yml").write_text(routes.replace("# - {", "- {") if filtered else routes)
+    command = [
+        "config",
+        "routes",
+        "test",
+        "--config.file=routes.yml",
+        f"alertname={name}",
+        "severity=critical",
+    ]
+    run = subprocess.run([program("amtool"), *command], cwd=tmp_path, capture_output=True, text=True)
+    assert run.stdout.strip() == ("tickets" if filtered and "input" in name.lower() else "pager")
+
+
 @pytest.mark.parametrize("folder", ["compose", "kubernetes"])
 def test_the_configuration_loads_and_fits_the_image(folder, monkeypatch):
     monkeypatch.setenv("DATABASE_URL", "postgresql://127.0.0.1/loans")

@@ -78,6 +78,12 @@ def test_an_estimate_far_beyond_the_usual_is_still_noisy():
     assert (window.tone(result), wording.verdict(result)) == ("undetermined", "stable (noisy)")
 
 
+@pytest.mark.parametrize("nats", [0.02, 0.9])
+def test_a_shift_that_is_not_detected_for_another_reason_is_not_called_usual(nats):
+    covariate = Estimate("ok", nats, nats / 2, nats * 2, 1e-9, False, usual=0.001)
+    assert "usual" not in wording.headline(replace(samples.stable(), covariate=covariate))
+
+
 def test_a_few_new_levels_are_not_noise():
     covariate, note = (
         Estimate("ok", 0.9, 0.6, 1.1, 1e-9, False, True, 0.0),
