@@ -23,6 +23,7 @@ class Case:
     """For a test that is told the truth: each row's chance of being the window's, signal and move."""
     law: Law | None = None
     kind: str = ""
+    ess: float = np.nan
 
 
 Maker = Callable[[Path, int, np.random.Generator], Case]
@@ -33,16 +34,19 @@ def _sides(chance: np.ndarray, rows: tuple[int, int], random: np.random.Generato
     return [random.permutation(np.flatnonzero(in_window == side))[: rows[side]] for side in (0, 1)]
 
 
-def _chosen(population: Population, law: Law | None, number, random, *, concept, covariate, rows) -> Case:
+def _chosen(
+    population: Population, law: Law | None, number, random, *, concept, covariate, rows, shapes=SHAPES
+) -> Case:
     form = ("linear", "curved")[number % 2]
     chance, truth = choice(population.z, form, covariate, random)
+    ess = chance.sum() ** 2 / (1 - chance).sum() / (chance**2 / (1 - chance + 1e-9)).sum()
     baseline, window = _sides(chance, rows, random)
     both = np.concatenate([baseline, window])
     table = population.features.iloc[both].reset_index(drop=True)
     if law is None:
         table["y"] = population.label.iloc[both].to_numpy()
-        return Case(table[: len(baseline)], table[len(baseline) :], truth, 0.0, kind=form)
-    shape, signal = SHAPES[number // 2 % len(SHAPES)], population.signal[both]
+        return Case(table[: len(baseline)], table[len(baseline) :], truth, 0.0, kind=form, ess=ess)
+    shape, signal = shapes[number // 2 % len(shapes)], population.signal[both]
     t = np.arange(len(both)) >= len(baseline)
     move = planted(law, shape, concept, signal, population.z[both], t, random) if concept else 0.0 * t
     table["y"] = law.draw(signal, move * t, random)
@@ -50,16 +54,27 @@ def _chosen(population: Population, law: Law | None, number, random, *, concept,
         chance[both] / (1 - chance[both] + 1e-12) * (1 - chance.mean()) / chance.mean() * t.sum() / (~t).sum()
     )
     told = (odds / (1 + odds), signal, move)
-    return Case(table[~t], table[t], truth, concept, told=told, law=law, kind=shape if concept else form)
+    return Case(
+        table[~t], table[t], truth, concept, told=told, law=law, kind=shape if concept else form, ess=ess
+    )
 
 
-def on_real(tables: Sequence[str], law: Law | None = None, concept=0.0, covariate=0.4) -> Maker:
+def on_real(
+    tables: Sequence[str], law: Law | None = None, concept=0.0, covariate=0.4, shapes=SHAPES
+) -> Maker:
     """Rows chosen by their features. Without a `law` they keep their real labels."""
 
     def make(folder, number, random):
         population = real(folder, tables[(number // 10 + number // 2) % len(tables)])
         return _chosen(
-            population, law, number, random, concept=concept, covariate=covariate, rows=(5000, 5000)
+            population,
+            law,
+            number,
+            random,
+            concept=concept,
+            covariate=covariate,
+            rows=(5000, 5000),
+            shapes=shapes,
         )
 
     return make
@@ -100,6 +115,21 @@ def dealt_days(tables: Sequence[str]) -> Maker:
         each = int(5000 * len(days) / len(table))
         sides = [table[table["at"].dt.floor("D").isin(days[i : i + each])] for i in (0, each)]
         return Case(*sides, 0.0, 0.0, {"time": "at"}, kind=str(population.label.name))
+
+    return make
+
+
+def shuffled_week(name: str) -> Maker:
+    """The first half of a table in time, and a later week whose labels belong to other rows."""
+
+    def make(folder, number, random):
+        population = real(folder, name)
+        table = population.features.assign(y=population.label, at=population.time)
+        middle = table["at"].median()
+        start = random.choice(table["at"][table["at"].between(middle, table["at"].quantile(0.98))])
+        week = table[table["at"].between(start, start + pd.Timedelta(days=7), inclusive="left")]
+        window = week.assign(y=random.permutation(week["y"].to_numpy()))
+        return Case(table[table["at"] < middle], window, np.nan, np.nan, {"time": "at"})
 
     return make
 

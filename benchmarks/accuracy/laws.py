@@ -11,6 +11,7 @@ from scipy.special import expit, log_softmax, rel_entr
 from benchmarks.accuracy.populations import standardised
 
 SHAPES = ("level", "slope", "sharpness", "region", "interaction")
+WIDE_SHAPES = ("every slope", "several")
 
 
 class Law(Protocol):
@@ -119,7 +120,9 @@ def planted(
         "sharpness": -standardised(signal),
         "region": (a > cut if (a > cut).mean() > 0.1 else a >= cut) * 1.0,
         "interaction": standardised(standardised(a) * standardised(b)).clip(-4, 4),
+        "every slope": standardised(z @ (-1.0) ** np.arange(z.shape[1])),
     }
+    directions["several"] = sum(standardised(directions[name]) for name in SHAPES[1:])
     few = np.flatnonzero(in_window)[:20_000]
     size = brentq(lambda s: law.shift(signal[few], s * directions[shape][few]).mean() - nats, 0, 8, rtol=1e-3)
     return size * directions[shape]

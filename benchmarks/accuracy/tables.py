@@ -8,10 +8,10 @@ Answers = dict[str, dict[str, pd.DataFrame]]
 """By scenario, then by estimator."""
 
 
-def rejected(answers: pd.DataFrame) -> str:
-    """Cases with a concept p-value of at most 0.01, out of those that got one."""
+def rejected(answers: pd.DataFrame, level: float = 0.01) -> str:
+    """Cases with a concept p-value of at most `level`, out of those that got one."""
     p_values = answers.get("concept_p", pd.Series(dtype=float)).dropna()
-    return f"{(p_values <= 0.01).sum()}/{len(p_values)}" if len(p_values) else "none"
+    return f"{(p_values <= level).sum()}/{len(p_values)}" if len(p_values) else "none"
 
 
 def error(answers: pd.DataFrame, shift: str) -> str:

@@ -92,6 +92,12 @@ class Comparison:
         z = self.baseline.feature_map.only(self.label_fit.columns).encode(x)
         return self.label_fit.model.model_error(z, x, thin(self.window_prediction, 600))
 
+    @property
+    def dilution(self) -> float:
+        """How many times too small a move reads. For classes the error of m is no part of the noise."""
+        kind = self.baseline.label_kind
+        return 1.0 if kind and kind.discrete else self.model_error.dilution
+
     @cached_property
     def predicted(self) -> Array:
         return np.hstack([self.label_fit.out_of_fold, self.window_prediction])

@@ -43,9 +43,7 @@ def concept_shift(comparison: Comparison, label_fit: LabelFit, thresholds: Thres
     if min(np.count_nonzero(part) for part in np.split(sides.weight, [sides.split])) < FEWEST_ROWS / 2:
         return Concept(Estimate("no_overlap"))
     test = concept_test(comparison, sides)
-    size = concept_size(test)
-    if test.p_value <= 0.05:
-        size = size.with_first_channel_times(comparison.model_error.dilution)
+    size = concept_size(test, comparison.dilution)
 
     matters = matters_from(thresholds, label_fit.model.entropy)
     shift = estimate(

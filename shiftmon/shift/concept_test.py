@@ -12,11 +12,10 @@ from scipy.special import chdtrc
 from shiftmon.figures import Evidence
 from shiftmon.schema.arrays import Array
 from shiftmon.shift.comparison import Comparison
-from shiftmon.shift.density_ratio import DensityRatio
 from shiftmon.shift.learners import glm
 from shiftmon.shift.learners.label_models import Response
 from shiftmon.shift.learners.term_screen import PRIOR_LINES, Candidate, TermScreen, best
-from shiftmon.shift.learners.term_search import TermFit, TermSearch, informative_subset
+from shiftmon.shift.learners.term_search import TermFit, TermSearch
 from shiftmon.shift.learners.terms import Design, Factor, Term, design
 from shiftmon.shift.score_test import (
     SMALLEST_P,
@@ -25,19 +24,15 @@ from shiftmon.shift.score_test import (
     TwoSamples,
     combined,
     joined,
-    means_differ,
     score_test,
 )
+from shiftmon.shift.selection import learnt_on_both_sides, possible_bias
 from shiftmon.shift.strata import balanced
 
 PRIOR_CONSTANT, PRIOR_LINK, PRIOR_DENSE = 0.19, 0.11, 0.04
 """With the priors in `term_screen`, these add up to 1."""
 MOST_CANDIDATES = 16
 PAIRED_FOR_POOLING = 8
-SIGNIFICANT_Z = 3.0
-CLOSE_CORRELATION = 0.45
-ERROR_OVER_NOISE = 1.5
-"""The folds' disagreement leaves out the part of the error that they share."""
 
 
 class TermGroup(NamedTuple):
@@ -120,19 +115,15 @@ class ConceptTest:
         pairs = combinations_with_replacement(sorted(line.term.factors[0] for line in lines), 2)
         return [*self.fixed, *(Candidate(Term(0, pair), 0.0, prior) for pair in pairs)]
 
-    def _screened(self, fitted: glm.Fit) -> tuple[Array, Array]:
+    @cached_property
+    def _screened(self) -> tuple[Array, Array]:
+        fitted = self.null.fit
         scanned, weighted = slice(self.response.family.scanned), self.sides.weight * self.gap
         return fitted.residual[scanned] * weighted, fitted.curvature.variance[scanned] * (weighted * self.gap)
 
-    def find_candidates(self, fitted: glm.Fit, most_rows: int | None = None) -> list[Candidate]:
-        family, screen, (score, variance) = self.response.family, self.screen, self._screened(fitted)
-        if most_rows and len(self.e) > most_rows:
-            rows, weight = informative_subset(score, (self.sides.weight > 0).astype(np.float32), most_rows)
-            screen, score, variance = (
-                screen.take(rows),
-                score[:, rows] * weight,
-                variance[:, rows] * weight**2,
-            )
+    @cached_property
+    def found(self) -> list[Candidate]:
+        family, screen, (score, variance) = self.response.family, self.screen, self._screened
         found = [
             *screen.lines(score, variance, MOST_CANDIDATES),
             *screen.curves(score, variance, MOST_CANDIDATES // 3),
@@ -146,12 +137,12 @@ class ConceptTest:
     @cached_property
     def tested(self) -> TestedTerms:
         fitted, family = self.null.fit, self.response.family
-        candidates = [*self.pooled, *self.find_candidates(fitted)]
+        candidates = [*self.pooled, *self.found]
         groups = [TermGroup(list(range(len(self.fixed))), PRIOR_DENSE)]
         if family.scanned > 2:
             groups.append(TermGroup(list(range(family.scanned)), PRIOR_CONSTANT / 2))
             groups.append(TermGroup(list(range(family.scanned, 2 * family.scanned)), PRIOR_LINK / 2))
-            for factors, prior in self.screen.shared(*self._screened(fitted)):
+            for factors, prior in self.screen.shared(*self._screened):
                 groups.append(
                     TermGroup(list(range(len(candidates), len(candidates) + family.scanned)), prior / 2)
                 )
@@ -181,10 +172,13 @@ class ConceptTest:
         return self.tested.scores.variance / self.tested.scores.information
 
     def joint(self, group: TermGroup) -> tuple[float, float]:
-        """The χ² of a group's terms together, and its p-value."""
+        """The χ² of a group's terms together, and its p-value.
+
+        It is divided by the terms' mean inflation, which is Rao and Scott's first-order correction.
+        """
         scores, terms = self.tested.scores, group.terms
-        chi2, free = glm.joint_chi2(scores.plain_total[terms], self.tested.matrix[np.ix_(terms, terms)])
-        chi2 /= max(float(np.quantile(self.inflation[terms], 0.75)), 1.0)
+        chi2, free = glm.joint_chi2(scores.total[terms], self.tested.matrix[np.ix_(terms, terms)])
+        chi2 /= max(float(self.inflation[terms].mean()), 1.0)
         # Blocks and bias are correlated across directions in ways that the matrix does not know.
         if self.sides.blocks or self.bias_bound.any():
             return chi2, 1.0
@@ -220,39 +214,11 @@ def concept_test(comparison: Comparison, sides: TwoSamples) -> ConceptTest:
     extra = np.vstack([response.link, e])
     extra = (extra - extra.mean(axis=1, keepdims=True)) / (extra.std(axis=1, keepdims=True) + 1e-3)
     bias_bound = np.zeros(response.family.channels)
-    if (slopes := _aligned_slopes(response.link, ratio, e, comparison.labelled)).any():
-        per_slope = comparison.model_error.per_slope
-        bias_bound[: len(per_slope)] = ERROR_OVER_NOISE * np.abs(slopes[: len(per_slope)]) * per_slope
+    bias_bound[: len(response.link)] = possible_bias(comparison, response.link, e)
+    if bias_bound.any():
+        response = learnt_on_both_sides(comparison, response, e, sides)
     screen = comparison.table.screen
     screen.columns[len(screen.z) :] = extra
     return ConceptTest(
         response, screen, comparison.key_columns, e, sides, comparison.table.design_effect, bias_bound
     )
-
-
-def _aligned_slopes(link: Array, ratio: DensityRatio, e: Array, sides: TwoSamples) -> Array:
-    """γ for each row of `link`, and 0 where plain features explain how the sides differ.
-
-    This guards against the test's worst case, a window whose rows were chosen by a model's score. Then e and
-    m are the same hard function of x, and the product of their errors no longer averages out. With γ the
-    slope of logit e in the prediction and v the variance of m's error, that passes for a move of about γ·v.
-
-    The sign of trouble is that the prediction tells the sides apart beyond e, or that e is nonlinear only to
-    end up much like the prediction.
-    """
-    log_ratio = ratio.log_ratio.clip(-3, 3)
-    slopes, correlations = _regression(log_ratio, link, sides.weight)
-    on_ratio = np.array(
-        [_regression(row, ratio.log_ratio[None], sides.weight * e * (1 - e))[0] for row in link]
-    )
-    beyond = means_differ(link - on_ratio.astype(np.float32) * ratio.log_ratio, e, sides)
-    significant = np.sign(slopes) * beyond.total > SIGNIFICANT_Z * np.sqrt(beyond.variance)
-    return slopes * (significant | (ratio.nonlinear & (np.abs(correlations) > CLOSE_CORRELATION)))
-
-
-def _regression(y: Array, x: Array, weight: Array) -> tuple[Array, Array]:
-    """The slope of y on each row of x, and their correlation."""
-    weight = weight / weight.sum()
-    x, y = x - (x @ weight)[:, None], y - y @ weight
-    covariance, variance = x @ (weight * y), (x * x) @ weight + 1e-9
-    return covariance / variance, covariance / np.sqrt(variance * ((y * y) @ weight + 1e-9))

@@ -20,6 +20,10 @@ from shiftmon.shift.score_test import (
 FEWEST_BLOCKS_TO_LEARN = 12
 MODEL_SHORTFALL = 0.1
 """A classifier can only miss part of a shift, so the interval reaches this much further up."""
+MOST_ADDED_SHARE = 0.25
+"""The correction for the classifier's noise is of second order, so it is trusted only while it is small."""
+UNSEEN_CHI2_A_FEATURE = 2.0
+"""What a shift too small to learn could hide, for each of up to 20 features and 4 terms more."""
 RELEVANT_SHARE = 0.9
 """The features that matter for the label are the fewest that hold this share of its importance."""
 LEAST_OVERLAP_FOR_ESS = 0.02
@@ -67,15 +71,10 @@ def covariate_shift(
 ) -> Estimate:
     """KL(P_x || Q_x) in nats: the window's mean log-ratio (Polo 2021, equation 6.9)."""
     value = max(float(sides.window_mean(ratio.log_ratio)), 0.0)
-    # The correction is of second order, so it is trusted only while it is small.
-    seen, value = value, value + min(ratio.shortfall, 0.25 * value, 0.2)
+    seen, value = value, value + min(ratio.shortfall, MOST_ADDED_SHARE * min(value, 0.8))
     margin = 1.96 * ratio.error * np.sqrt(test.design_effect)
-    # What a shift too small to learn could hide.
-    unseen = (
-        (8 + 2 * min(len(ratio.by_feature), 20))
-        * test.design_effect
-        * (1 / sides.totals(np.ones(len(ratio.raw)))).sum()
-    )
+    per_chi2 = test.design_effect * (1 / sides.totals(np.ones(len(ratio.raw)))).sum()
+    unseen = UNSEEN_CHI2_A_FEATURE * (4 + min(len(ratio.by_feature), 20)) * per_chi2
     # Beyond log n, the baseline has no rows left against which to check the ratio.
     beyond = sides.window_mean(ratio.log_ratio > np.log(sides.split) - 2)
     high = value * (1 + MODEL_SHORTFALL) + margin + unseen

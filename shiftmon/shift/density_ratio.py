@@ -16,6 +16,8 @@ from shiftmon.shift.score_test import TwoSamples
 
 RATIO_TREES = TreeSettings(features=6, leaves=8, learning_rate=0.4, rounds=32, rows=12_000, curves=4)
 LARGEST_LOG_RATIO = 30.0
+RENYI_SHORTFALL = 0.4
+"""A classifier can only miss part of D₂, so the interval reaches this much further up."""
 
 
 class DensityRatio(NamedTuple):
@@ -120,7 +122,7 @@ def effective_sample_size(log_ratio: Array, sides: TwoSamples, shift_error: floa
         value=value,
         rows=value * sides.split,
         renyi2=divergence,
-        low=float(np.exp(-1.2 * divergence - margin)),
+        low=float(np.exp(-(1 + RENYI_SHORTFALL) * divergence - margin)),
         high=float(np.exp(-max(divergence - margin, 0))),
         upper_bound=value < 0.05,
     )

@@ -75,9 +75,12 @@ class Decomposition:
 def estimate(
     value: float, low: float, high: float, p_value: float, alpha: float, matters: float, bound: bool = False
 ) -> Estimate:
-    """A shift is never negative, and its interval holds 0 unless the test rejects 0."""
+    """A shift is never negative, and its interval holds 0 unless the test rejects 0.
+
+    The lower end falls to 0 as p rises to 0.05, so that it does not jump there.
+    """
     value = max(float(value), 0.0)
-    low = 0.0 if p_value > 0.05 else min(max(float(low), 0.0), value)
+    low = min(max(float(low), 0.0), value) * max(1 - float(p_value) / 0.05, 0.0)
     detected = bool(p_value <= alpha and value >= matters)
     return Estimate("ok", value, low, max(float(high), value), float(p_value), detected, bool(bound))
 

@@ -11,6 +11,13 @@ from shiftmon.shift.design_effect import variance_between_blocks
 from shiftmon.shift.sample import square_sums
 
 SMALLEST_P = 1e-300
+EXCESS_SHARE = 1 / 3
+"""Of the observed squares' excess over the variance, which is added to it because rare events are skewed.
+
+For k events where μ are expected, the deviance is (k − μ)² / (μ + (k − μ) / 3) to third order.
+"""
+HARMONIC_EXCESS = 5.0
+"""The harmonic mean of L p-values is below p with a chance of about p (1 + p log(L / p)). This is the log."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +52,6 @@ class Scores(NamedTuple):
     """One entry a direction."""
 
     total: Array
-    plain_total: Array
-    """The sum before it is guarded against errors in e. Unlike `total`, it is linear in the direction."""
     information: Array
     """How fast `total` grows with the effect."""
     variance: Array
@@ -80,30 +85,16 @@ def score_test(
     """Test Σ (t − e) · residual · h = 0 for each row of `h`: the generalised covariance measure of Shah and
     Peters (2020), with weights h.
 
-    The sum's variance is the larger of what the label's model and the side's model imply, so one of them may
-    be wrong. A third of any excess of the observed squares over that is added, which is how the likelihood
-    ratio treats a few rare events. `own` are the residuals of the baseline's own model, untouched by the
-    window, from which the variance between blocks is judged. Without them, only e is relied on.
+    `own` are the residuals of the baseline's own model of the label, from which the variance between blocks
+    is judged. With them the sum's variance is that of the label given the sides. Without them there is no
+    such model, and it is that of the sides given the residuals.
     """
     w, gap, (residual, variance) = sides.weight, sides.t - e, residuals
     score, modelled = w * gap * residual, w * variance * gap * gap
-    plain, unweighted = np.stack([score, w * residual]) @ h.T
-    rows = [
-        modelled,
-        modelled * (1 - sides.t),
-        w * e * (1 - e) * residual**2,
-        score**2,
-        w * variance * gap,
-        w * variance,
-    ]
-    information, on_baseline, null, observed, tilt, mass = square_sums(h, np.stack(rows)).T + 1e-12
-    total = plain.astype(float)
-    if own is not None:
-        # Taking out what a change along h on both sides would explain makes the sum less sensitive to e.
-        total -= unweighted * tilt / mass
-        null = np.maximum(information, null)
-    null = observed if sides.sampled else null
-    independent = null + np.maximum(observed - null, 0) / 3
+    rows = [modelled, modelled * (1 - sides.t), score**2, w * e * (1 - e) * residual**2]
+    information, on_baseline, observed, by_sides = square_sums(h, np.stack(rows)).T + 1e-12
+    null = observed if sides.sampled else by_sides if own is None else information
+    independent = null + EXCESS_SHARE * np.maximum(observed - null, 0)
     excess, inverse_dof = np.zeros((2, len(h))), np.zeros(len(h))
     for block in sides.blocks:
         added, blocks = variance_between_blocks(
@@ -114,7 +105,7 @@ def score_test(
     whole = independent + excess.sum(axis=0)
     dof = 1 / (inverse_dof / whole**2 + 1 / max(int(np.count_nonzero(w)) - 2, 1))
     baseline_share = (independent * on_baseline / information + excess[0]) / whole
-    return Scores(total, plain.astype(float), information, whole, independent, baseline_share, dof)
+    return Scores((h @ score).astype(float), information, whole, independent, baseline_share, dof)
 
 
 def means_differ(h: Array, e: Array, sides: TwoSamples, along: Array | None = None) -> Scores:
@@ -133,8 +124,8 @@ def joined(parts: list[Scores]) -> Scores:
 def combined(p_values: Array, priors: Array) -> float:
     """The weighted harmonic mean 1 / Σ (prior / p) (Wilson 2019), where all the priors add up to 1 at most.
 
-    Unlike Bonferroni's rule it loses nothing when the tests are alike. It is a little liberal where p is not
-    small, and the last factor corrects that.
+    Unlike Bonferroni's rule it loses nothing when the tests are alike. It is liberal where p is not small,
+    and the last factor corrects that.
     """
     mean = 1 / max(float((priors / p_values).sum()), 1e-12)
-    return min(mean * (1 + 2 * mean), 1.0)
+    return min(mean * (1 + HARMONIC_EXCESS * mean), 1.0)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy.special import expit, rel_entr
+from scipy.stats import binom
 
 from shiftmon import shift
 from shiftmon.schema.labels import LabelKind
@@ -32,6 +33,13 @@ def against(fit, window):
 
 def decompose(baseline, window, classes=2):
     return against(fitted(baseline, classes), window)
+
+
+def assert_valid(p_values):
+    """No more small p-values, at any of four levels, than a valid test gives 99 times in 100."""
+    assert len(p_values) >= 30
+    for level in (0.001, 0.01, 0.05, 0.2):
+        assert sum(p <= level for p in p_values) <= binom.ppf(0.99, len(p_values), level), level
 
 
 def features(random, rows, moved=0.0, count=6):

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from shiftmon.shift.concept_test import ConceptTest
 from tests.shift.shift_samples import (
     against,
+    assert_valid,
     binary,
     binary_shift,
     decompose,
@@ -28,12 +30,11 @@ SHAPES = {
 @pytest.mark.parametrize("classes", [2, 0])
 def test_covariate_shift_alone_raises_few_false_alarms(classes):
     random, found = np.random.default_rng(classes), []
-    for _ in range(50):
+    for _ in range(100):
         sides = [features(random, 1500, moved) for moved in (0, 0.5)]
         labels = [binary(random, x) if classes else np.exp(random.normal(signal(x)) / 2) for x in sides]
         found.append(decompose(*map(sample, sides, labels), classes).concept)
-    assert sum(shift.p_value <= 0.01 for shift in found) <= 2
-    assert sum(shift.p_value <= 0.1 for shift in found) <= 9
+    assert_valid([shift.p_value for shift in found])
     assert np.mean([shift.value for shift in found]) < 0.002
 
 
@@ -116,11 +117,11 @@ def test_drivers_add_up_and_the_region_is_named():
 
 def test_labels_chosen_by_the_features_are_no_concept_shift():
     random, p_values = np.random.default_rng(8), []
-    for _ in range(20):
+    for _ in range(50):
         x = features(random, 3000)
         y = np.where(random.random(3000) < expit(2 * signal(x)), binary(random, x), np.nan)
         p_values.append(decompose(drawn(random, 3000), sample(x, y)).concept.p_value)
-    assert sum(p <= 0.01 for p in p_values) <= 1
+    assert_valid(p_values)
 
 
 def test_positives_that_arrive_first_can_be_explained_away_but_a_real_shift_cannot():
@@ -150,12 +151,41 @@ def test_a_sample_that_keeps_rare_labels_is_unbiased_under_its_weights():
     assert found.covariate.value == pytest.approx(0.32, abs=0.04)
 
 
+def chosen_by_a_hard_score(random, move=0.0):
+    x = features(random, 6000)
+    score = np.sin(2 * x[:, :3]).sum(1) + np.sin(x[:, 3] + x[:, 4]) + x[:, 5] * (x[:, :2] > 0).all(1)
+    y, chosen = random.normal(score), random.random(6000) < expit(score)
+    return decompose(sample(x[~chosen], y[~chosen]), sample(x[chosen], y[chosen] + move), classes=0).concept
+
+
 def test_rows_chosen_by_a_hard_score_of_the_label_are_no_concept_shift():
-    random, p_values = np.random.default_rng(11), []
-    for _ in range(6):
-        x = features(random, 6000)
-        score = np.sin(2 * x[:, :3]).sum(1) + np.sin(x[:, 3] + x[:, 4]) + x[:, 5] * (x[:, :2] > 0).all(1)
-        y, chosen = random.normal(score), random.random(6000) < expit(score)
-        found = decompose(sample(x[~chosen], y[~chosen]), sample(x[chosen], y[chosen]), classes=0)
-        p_values.append(found.concept.p_value)
-    assert sum(p <= 0.01 for p in p_values) <= 1
+    random = np.random.default_rng(11)
+    assert_valid([chosen_by_a_hard_score(random).p_value for _ in range(50)])
+
+
+def test_a_concept_shift_is_still_found_among_rows_chosen_by_a_score():
+    random = np.random.default_rng(12)
+    found = [chosen_by_a_hard_score(random, move=1.0) for _ in range(5)]
+    assert all(concept.detected for concept in found)
+    assert np.mean([concept.value for concept in found]) == pytest.approx(0.5, rel=0.3)
+
+
+def test_a_few_rare_events_in_a_small_window_are_no_concept_shift():
+    random = np.random.default_rng(13)
+    prepared = fitted(drawn(random, 10_000, move=-5))
+    assert_valid([against(prepared, drawn(random, 300, 0.3, move=-5)).concept.p_value for _ in range(60)])
+
+
+@pytest.mark.parametrize("p_value", [0.05, 0.01, 1e-4])
+def test_size_and_interval_do_not_jump_with_the_p_value(p_value, monkeypatch):
+    random = np.random.default_rng(14)
+    x, moved = features(random, 1000), features(random, 1000, 0.3)
+    prepared = fitted(sample(x, random.normal(3 * signal(x))), classes=0)
+    window = sample(moved, random.normal(3 * signal(moved) + 0.4 + 0.3 * moved[:, 4] * moved[:, 5]))
+    figures = []
+    for factor in (0.999, 1.001):
+        monkeypatch.setattr(ConceptTest, "p_value", p_value * factor)
+        concept = against(prepared, window).concept
+        figures.append([concept.value, concept.low, concept.high])
+    assert figures[0][1] > 0
+    assert figures[0] == pytest.approx(figures[1], abs=0.002 * concept.value)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from shiftmon.shift.density_ratio import ess_fraction
-from tests.shift.shift_samples import binary, decompose, drawn, features, sample
+from tests.shift.shift_samples import assert_valid, binary, decompose, drawn, features, sample
 
 
 @pytest.mark.parametrize("moved", [0.2, 0.5, 1.0, 1.8])
@@ -36,9 +36,9 @@ def test_trees_find_a_pattern_that_no_term_expresses():
 
 def test_without_shift_no_term_raises_many_false_alarms():
     random = np.random.default_rng(3)
-    found = [decompose(drawn(random, 1500), drawn(random, 300)) for _ in range(60)]
+    found = [decompose(drawn(random, 1500), drawn(random, 300)) for _ in range(100)]
     for name in ("covariate", "label", "features_given_label", "total"):
-        assert sum(getattr(one, name).p_value <= 0.01 for one in found) <= 3, name
+        assert_valid([getattr(one, name).p_value for one in found])
 
 
 def test_label_shift_alone_leaves_the_features_given_the_label():

@@ -3,7 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.shift.shift_samples import DAY, against, binary, decompose, drawn, features, fitted, sample
+from tests.shift.shift_samples import (
+    DAY,
+    against,
+    assert_valid,
+    binary,
+    decompose,
+    drawn,
+    features,
+    fitted,
+    sample,
+)
 
 
 def blocks(random, first, count, rows, role="time", move=0.0):
@@ -22,10 +32,10 @@ def test_rows_that_move_together_raise_few_false_alarms(role, counts, rows):
     random = np.random.default_rng(0)
     found = [
         decompose(blocks(random, 0, counts[0], rows, role), blocks(random, counts[0], counts[1], rows, role))
-        for _ in range(20)
+        for _ in range(50)
     ]
-    assert sum(one.concept.detected or False for one in found) <= 1
-    assert sum(one.covariate.detected for one in found) <= 2
+    assert_valid([one.concept.p_value for one in found if one.concept.status == "ok"])
+    assert_valid([one.covariate.p_value for one in found])
 
 
 def test_a_shock_stands_out_from_the_wobble_of_the_baseline_s_days():
@@ -57,11 +67,12 @@ def test_a_trend_that_outlasts_the_window_is_covariate_shift():
 @pytest.mark.parametrize("discrete", [False, True])
 def test_rows_that_appear_five_times(discrete):
     random, found = np.random.default_rng(4), []
-    for _ in range(20):
+    for _ in range(50):
         sides = [features(random, 500) for _ in range(2)]
         sides = [np.sign(x) for x in sides] if discrete else sides
         found.append(decompose(*(sample(x.repeat(5, axis=0), binary(random, x).repeat(5)) for x in sides)))
-    assert sum(min(one.concept.p_value, one.covariate.p_value) <= 0.01 for one in found) <= 1
+    assert_valid([one.concept.p_value for one in found])
+    assert_valid([one.covariate.p_value for one in found])
     assert found[0].repeated_share == pytest.approx(0.8)
 
 

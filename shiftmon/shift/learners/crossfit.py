@@ -1,5 +1,6 @@
 """Models that predict each row from the other folds: a sparse fit, with trees on top where they help."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -123,26 +124,42 @@ def cross_fit(
     features = _worth_boosting(family, y, weight, table, fitted, out.eta, settings)
     if not len(features):
         return fitted, out
-    x = table.rows_of(features)
-    trees: list[Trees] = []
-    residual = family.score(y, start)[0]
+    data = TreeData(table.rows_of(features), y, weight, start)
+    trees, by_trees = boost_out_of_fold(family, data, etas, fold, table.levels[features] > 0, settings)
+    return replace(fitted, trees=trees, tree_features=features), out._replace(trees=by_trees)
+
+
+def boost_out_of_fold(
+    family: Boostable,
+    data: TreeData,
+    etas: Sequence[Array],
+    fold: Array,
+    categorical: Array,
+    settings: TreeSettings,
+) -> tuple[tuple[Trees, ...], Array]:
+    """Trees on top of each fold's eta, if they help, and what they add to the rows that they did not see.
+
+    Of a large table they learn from the rows that `data.eta` fits worst, weighted to stand for all.
+    """
+    residual = family.score(data.y, data.eta)[0]
 
     def some(rows: Array, eta: Array, most: int) -> TreeData:
-        kept, stands_for = informative_subset(residual, weight * rows, scaled_rows(most, weight))
-        return TreeData(x, y, weight, eta).take(kept)._replace(weight=stands_for / stands_for.mean())
+        kept, stands_for = informative_subset(residual, data.weight * rows, scaled_rows(most, data.weight))
+        return data._replace(eta=eta).take(kept)._replace(weight=stands_for / stands_for.mean())
 
-    for rows, eta in zip(held_out, etas, strict=True):
+    trees: list[Trees] = []
+    added = np.zeros_like(data.eta)
+    for k, eta in enumerate(etas):
+        rows = fold == k
         # The first fold finds how many rounds help, and the others follow it.
         validation = None if trees else some(rows, eta, settings.rows // 2)
-        grown = boost(
-            family, some(~rows, eta, settings.rows), table.levels[features] > 0, settings, validation
-        )
+        grown = boost(family, some(~rows, eta, settings.rows), categorical, settings, validation)
         if grown is None:
-            return fitted, out
+            break
         settings = settings._replace(rounds=grown.booster.current_iteration())
-        out.trees[:, rows] = grown.predict(x[rows])
+        added[:, rows] = grown.predict(data.x[rows])
         trees.append(grown)
-    return replace(fitted, trees=tuple(trees), tree_features=features), out
+    return tuple(trees), added
 
 
 def _worth_boosting(

@@ -1,6 +1,7 @@
 """The baseline's model of the label given the features: one class for classes, one for numbers."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,12 @@ from shiftmon.shift.learners.trees import TreeSettings
 LABEL_TREES = TreeSettings(features=16, leaves=16, learning_rate=0.2, rounds=120)
 MOST_TREES = 640
 FEWEST_IN_MINORITY = 5
+ERROR_OVER_NOISE = 1.5
+"""The variance of m's error over what the folds' disagreement shows, which leaves out what they share."""
+SPREAD_OVER_LOCATION = 0.5
+"""The move that m's error can fake in the log of the spread, over that in the location."""
+MOST_ERROR_SHARE = 1 / 3
+"""Of the residual's variance, that a size is corrected for."""
 
 
 class Response(NamedTuple):
@@ -121,7 +128,8 @@ class ClassModel:
 
     def model_error(self, z: Array, x: Array, prediction: Array) -> ModelError:
         variance = self.family.score(prediction[0], prediction)[1].variance
-        return ModelError((self.fitted.noise(z, x) * variance).sum(axis=1) / variance.sum(axis=1), 1.0)
+        error = ERROR_OVER_NOISE * self.fitted.noise(z, x)
+        return ModelError((error * variance).sum(axis=1) / variance.sum(axis=1), 1.0)
 
     def _calibrated(self, eta: Array) -> Array:
         centre = self.fitted.starts.mean(axis=0)[:, None]
@@ -199,8 +207,10 @@ class NumberModel:
         return None, y
 
     def model_error(self, z: Array, x: Array, prediction: Array) -> ModelError:
-        error, residual = self.location.noise(z, x).mean(), np.pi / 2 * (prediction[1] ** 2).mean()
-        return ModelError(np.array([error / np.sqrt(residual)]), 1 / max(float(1 - error / residual), 2 / 3))
+        error = ERROR_OVER_NOISE * self.location.noise(z, x).mean()
+        residual = np.pi / 2 * (prediction[1] ** 2).mean()
+        per_slope = error / np.sqrt(residual) * np.array([1, SPREAD_OVER_LOCATION])
+        return ModelError(per_slope, 1 / (1 - min(float(error / residual), MOST_ERROR_SHARE)))
 
 
 LabelModel = ClassModel | NumberModel
@@ -224,14 +234,16 @@ def can_learn(y: Array) -> bool:
 
 
 def _calibration_slope(family: Boostable, y: Array, weight: Array, out: OutOfFold) -> float:
-    """The factor that maximises the out-of-fold likelihood, by bisection on its slope."""
-    # scipy.optimize would find a finer factor in more steps, and so move every result a little.
-    varying, low, high = out.varying, 0.0, 2.0
-    for _ in range(7):
-        middle = (low + high) / 2
-        rising = (family.score(y, out.start + middle * varying)[0] * varying).sum(axis=0) @ weight > 0
-        low, high = (middle, high) if rising else (low, middle)
-    return (low + high) / 2
+    """The factor from 0 to 2 that maximises the out-of-fold likelihood."""
+    from scipy.optimize import brentq  # here, as it is slow to import
+
+    varying = out.varying
+
+    @cache
+    def slope(factor: float) -> float:
+        return float((family.score(y, out.start + factor * varying)[0] * varying).sum(axis=0) @ weight)
+
+    return 0.0 if slope(0.0) <= 0 else 2.0 if slope(2.0) >= 0 else float(brentq(slope, 0, 2, xtol=0.01))
 
 
 def _importance(
