@@ -30,7 +30,7 @@ SHAPES = {
 @pytest.mark.parametrize("classes", [2, 0])
 def test_covariate_shift_alone_raises_few_false_alarms(classes):
     random, found = np.random.default_rng(classes), []
-    for _ in range(100):
+    for _ in range(300):
         sides = [features(random, 1500, moved) for moved in (0, 0.5)]
         labels = [binary(random, x) if classes else np.exp(random.normal(signal(x)) / 2) for x in sides]
         found.append(decompose(*map(sample, sides, labels), classes).concept)
