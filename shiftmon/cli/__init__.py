@@ -17,7 +17,18 @@ from shiftmon.cli.status import ExitStatus
 from shiftmon.errors import ShiftmonError
 from shiftmon.redaction import describe, redact
 
-_COMMANDS = ("demo", "compare", "init", "check", "run", "history", "report", "rebaseline", "weights")
+_COMMANDS = (
+    "demo",
+    "compare",
+    "init",
+    "check",
+    "backtest",
+    "run",
+    "history",
+    "report",
+    "rebaseline",
+    "weights",
+)
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
 for _name in _COMMANDS:

@@ -27,3 +27,4 @@ def check(config: ConfigFile) -> None:
         failed |= wrong
     if failed:
         raise typer.Exit(ExitStatus.BAD_INPUT)
+    typer.echo("`shiftmon backtest` tells what would have paged, and the smallest failures that do.")

@@ -1,14 +1,16 @@
 """The tasks that look at the live source and check a window. They run in a worker, and write nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import Protocol
 
 import pandas as pd
 
 from shiftmon.baseline import Baseline, Labels
+from shiftmon.columns.sampling import Sampling
 from shiftmon.config import MonitorConfig
 from shiftmon.errors import DataError
 from shiftmon.explain.measurement import Measurement
@@ -20,7 +22,24 @@ from shiftmon.redaction import TaskError
 from shiftmon.result import Result
 from shiftmon.schema.names import fold
 from shiftmon.shift import Decomposition
-from shiftmon.sources.reader import WindowCounts, WindowReader, WindowRows
+from shiftmon.sources.reader import WindowCounts, WindowReader
+
+BaselineOf = Callable[[str | None], Baseline]
+"""Restores a segment's baseline from the request's archive."""
+
+
+class RowsToCheck(Protocol):
+    """What a check needs of `WindowRows`."""
+
+    @property
+    def counts(self) -> WindowCounts: ...
+    def segments(self, known: Iterable[str] = ()) -> dict[str, int]: ...
+    def take(
+        self,
+        segment: str | None = None,
+        ranges: Mapping[str, Sequence[float]] | None = None,
+        categories: Sequence[str] = (),
+    ) -> tuple[pd.DataFrame, Sampling | None]: ...
 
 
 @dataclass(frozen=True)
@@ -70,31 +89,36 @@ def check_window(request: CheckRequest) -> CheckOutput:
     with reader.read(request.window, request.now, classes=target.classes if target else ()) as rows:
         if request.expect_empty and rows.counts.rows:
             raise TaskError("its first rows arrived during the check; the next cycle takes them")
-        check, monitor = _WindowCheck(request, rows), request.monitor
-        segments, beyond_cap = check.segments()
-        (whole, notes), weights = check.measure(None), None
-        if monitor.weights and whole.covariate.status == "ok":
-            try:
-                weights = check.weights(whole)
-            except DataError as error:
-                notes.append(Note("no_weights", None, f"No weights were written: {error}"))
-        if beyond_cap:
-            message = (
-                f"{beyond_cap:,} segments have no result of their own, because max_segments is "
-                f"{monitor.max_segments}. Their rows count in the whole."
-            )
-            notes.append(Note("segments_capped", None, message))
-        results: dict[str | None, Result] = {None: whole.result(notes)}
-        for segment in segments:
-            measurement, notes = check.measure(segment)
-            results[segment] = measurement.result(notes)
-        return CheckOutput(rows.counts, results, weights)
+        return check_rows(request, rows, lambda segment: _restored(archive.baseline(segment)))
+
+
+def check_rows(request: CheckRequest, rows: RowsToCheck, baseline_of: BaselineOf) -> CheckOutput:
+    """`check_window`, for rows that have been read."""
+    check, monitor = _WindowCheck(request, rows, baseline_of), request.monitor
+    segments, beyond_cap = check.segments()
+    (whole, notes), weights = check.measure(None), None
+    if monitor.weights and whole.covariate.status == "ok":
+        try:
+            weights = check.weights(whole)
+        except DataError as error:
+            notes.append(Note("no_weights", None, f"No weights were written: {error}"))
+    if beyond_cap:
+        message = (
+            f"{beyond_cap:,} segments have no result of their own, because max_segments is "
+            f"{monitor.max_segments}. Their rows count in the whole."
+        )
+        notes.append(Note("segments_capped", None, message))
+    results: dict[str | None, Result] = {None: whole.result(notes)}
+    for segment in segments:
+        measurement, notes = check.measure(segment)
+        results[segment] = measurement.result(notes)
+    return CheckOutput(rows.counts, results, weights)
 
 
 class _WindowCheck:
-    def __init__(self, request: CheckRequest, rows: WindowRows) -> None:
+    def __init__(self, request: CheckRequest, rows: RowsToCheck, baseline_of: BaselineOf) -> None:
         self._request, self._rows, self._summary = request, rows, request.baseline.summary
-        self._label = request.monitor.label
+        self._label, self._baseline_of = request.monitor.label, baseline_of
 
     def segments(self) -> tuple[list[str], int]:
         """Those that get a result, and how many more there are. The baseline's own come first."""
@@ -113,7 +137,7 @@ class _WindowCheck:
             own = _spelt_as(segment, self._summary.segments)
         if not self._summary.rows or not (own is None or own in self._summary.segments):
             return self._without_a_baseline(segment)
-        baseline = _restored(self._request.baseline.baseline(own))
+        baseline = self._baseline_of(own)
         frame, sampling = self._rows.take(segment, baseline.ranges, baseline.categories)
         usual_rows = None if segment else self._request.usual_rows
         period = self._request.monitor.window.length
@@ -129,7 +153,7 @@ class _WindowCheck:
     def weights(self, whole: Measurement) -> bytes:
         from shiftmon.adapting import weigh
 
-        baseline = _restored(self._request.baseline.baseline(None))
+        baseline = self._baseline_of(None)
         frame, sampling = self._rows.take(None, baseline.ranges, baseline.categories)
         return weigh(baseline, frame, whole, sampling=sampling).to_frame().to_parquet(index=False)
 

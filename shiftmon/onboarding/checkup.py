@@ -4,14 +4,14 @@ import errno
 import os
 import socket
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import datetime
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
 from urllib.parse import urlsplit
 
+from shiftmon.backtest.findings import Remark
 from shiftmon.config import Config
 from shiftmon.errors import ConfigError, ShiftmonError
 from shiftmon.onboarding.trial import CheckWarning, DryRun
@@ -20,20 +20,16 @@ from shiftmon.outputs.tracking import MonitorInfo, Tracking
 from shiftmon.redaction import TaskError
 
 
-@dataclass(frozen=True)
-class CheckResult:
-    subject: str
-    level: Literal["ok", "warning", "error"]
-    message: str
-
-
-def check_config(config: Config, now: datetime) -> Iterator[CheckResult]:
+def check_config(config: Config, now: datetime) -> Iterator[Remark]:
     """Each part is tried whatever became of the others."""
     yield _attempt("state_dir", lambda: _writable(config.state_dir))
     with TemporaryDirectory(prefix="shiftmon-") as folder:
         for monitor in config.monitors:
-            for name, step in DryRun(monitor, Path(folder), now).steps():
+            dry_run = DryRun(monitor, Path(folder), now)
+            for name, step in dry_run.steps():
                 yield _attempt(f"{monitor.name}: {name}", step)
+            for remark in dry_run.outlook():
+                yield replace(remark, subject=f"{monitor.name}: {remark.subject}")
     tracking = Tracking(config.state_dir, config.mlflow.tracking_uri, config.mlflow.ui_url)
     for model, name in {monitor.model: monitor.name for monitor in config.monitors}.items():
         yield _attempt("mlflow", lambda: tracking.probe(MonitorInfo(name, model)))  # noqa: B023
@@ -41,20 +37,20 @@ def check_config(config: Config, now: datetime) -> Iterator[CheckResult]:
     for number, settings in enumerate(config.notify):
         yield _attempt(f"notify[{number}] {settings.kind}", lambda: channel(settings).probe())  # noqa: B023
     if not config.notify:
-        yield CheckResult(
+        yield Remark(
             "notify", "warning", "no channel is set, so incidents show only in gauges, log and history"
         )
     if config.dask:
         yield _attempt("dask", lambda: _reachable(str(config.dask)))
 
 
-def _attempt(subject: str, step: Callable[[], str]) -> CheckResult:
+def _attempt(subject: str, step: Callable[[], str]) -> Remark:
     try:
-        return CheckResult(subject, "ok", step())
+        return Remark(subject, "ok", step())
     except CheckWarning as warning:
-        return CheckResult(subject, "warning", str(warning))
+        return Remark(subject, "warning", str(warning))
     except (ShiftmonError, TaskError, DeliveryError) as error:
-        return CheckResult(subject, "error", str(error))
+        return Remark(subject, "error", str(error))
 
 
 def _writable(folder: Path) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from shiftmon.backtest.findings import Remark
+from shiftmon.backtest.outlook import Outlook, unfit_settings
 from shiftmon.baseline import Baseline
 from shiftmon.config import MonitorConfig
 from shiftmon.errors import DataError
@@ -14,9 +16,12 @@ from shiftmon.monitor.tasks import CheckRequest, check_window
 from shiftmon.monitor.windows import Calendar
 from shiftmon.monitor.workers import Workers
 from shiftmon.records import Window
+from shiftmon.result import Result
 from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.schema.names import find_column
 from shiftmon.sources.reader import WindowReader
+
+_RECENT_WINDOWS = 8
 
 
 class CheckWarning(Exception):
@@ -32,6 +37,8 @@ class DryRun:
         self._newest: Window | None = None
         self._archive: BaselineArchive | None = None
         self._labels_missing = False
+        self._window_rows: list[int] = []
+        self._results: list[Result] = []
 
     def steps(self) -> Iterator[tuple[str, Callable[[], str]]]:
         """Lazy, because a step is left out when one that it builds on has failed."""
@@ -43,8 +50,14 @@ class DryRun:
             yield "baseline", self._baseline
         if self._newest and self._archive:
             yield "newest window", self._window
+
+    def outlook(self) -> Iterator[Remark]:
+        """From what the steps found."""
         if self._archive:
-            yield "paging", self._paging
+            facts = self._window_rows, self._results, self._labels_missing
+            yield from Outlook(self._monitor, self._archive, *facts).remarks()
+        else:
+            yield from unfit_settings(self._monitor)
 
     def _live(self) -> str:
         source = self._monitor.live
@@ -91,10 +104,7 @@ class DryRun:
             raise fault(
                 f"it has {summary.rows} rows, and needs {FEWEST_ROWS} or more; give it a longer stretch"
             )
-        self._archive, self._labels_missing = (
-            archive,
-            summary.labelled_share < 1 or summary.labels_dropped > 0,
-        )
+        self._archive = archive
         baseline = Baseline.from_bytes(archive.baseline(None))
         found = f"{summary.rows:,} rows, {len(baseline.features)} features"
         found += "".join(f"; {name!r} is left out ({why})" for name, why in baseline.encoder.left_out.items())
@@ -114,23 +124,24 @@ class DryRun:
             # Without labels to join, the daemon would not notice a misspelt id.
             with self._reader.read(self._newest, self._now) as rows:
                 find_column(monitor.id, rows.take()[0].columns, "id")
-        self._labels_missing |= counts.labelled < counts.rows
+        self._labels_missing = counts.labelled < counts.rows
+        self._look_back(self._archive)
         found = f"{counts.rows:,} rows" + (f", {counts.labelled:,} with a label" if monitor.label else "")
         for note in output.results[None].notes:
             if note.code == "segments_capped":
                 raise CheckWarning(f"{found}; {note.message}")
         return found + (f", {segments} segments" if segments else "")
 
-    def _paging(self) -> str:
-        monitor = self._monitor
-        if monitor.label is None:
-            raise CheckWarning("no `label` is named, so concept shift is not measured and nothing can page")
-        if monitor.delay is not None:
-            days = monitor.delay / timedelta(days=1)
-            return f"a window can page once its labels are mature, {days:g} days after its end"
-        if monitor.labels or self._labels_missing:
-            raise CheckWarning(
-                "while labels are missing, a window pages only if no filling of them explains its shift; "
-                "set `delay` to the time that labels take, and it can page on those that came"
-            )
-        return "every row has its label, so a window can page as soon as it is due"
+    def _look_back(self, archive: BaselineArchive) -> None:
+        """The newest window may be unfinished, or await its labels. Those before it tell what is usual."""
+        monitor, calendar, span = self._monitor, self._calendar, self._reader.span()
+        assert span is not None
+        window = calendar.containing(min(span[1], self._now - (monitor.delay or timedelta())))
+        windows: list[Window] = []
+        while len(windows) < _RECENT_WINDOWS and window.start > span[0]:
+            windows.insert(0, window := calendar.containing(window.start - timedelta(seconds=1)))
+        counts = self._reader.count_windows(windows, self._now) if windows else []
+        self._window_rows = [each.rows for each in counts]
+        if labelled := sorted((c.labelled, w) for w, c in zip(windows, counts, strict=True) if c.labelled):
+            request = CheckRequest(monitor, self._folder, labelled[len(labelled) // 2][1], self._now, archive)
+            self._results = [check_window(request).results[None]]

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import yaml
 
@@ -74,3 +75,34 @@ def test_it_finds_a_wrong_path_or_column(check, settings, message):
 def test_it_finds_an_output_that_does_not_answer_and_keeps_its_url_secret(check):
     status, out, err = check({"notify": [{"webhook": f"http://127.0.0.1:{free_port()}/long-token"}]})
     assert status == 2 and "notify[0] webhook" in err and "long-token" not in out + err
+
+
+def test_a_monitor_that_can_never_page_for_concept_shift_is_an_error(check, tmp_path):
+    status, out, err = check(method="difference", splits=1)
+    assert status == 2 and "can never page, as `method: difference`" in err
+    assert "cannot catch: concept shift" in out
+    assert "can never page" in check(method="difference", baseline={"ago": "52w"}).err
+    write(tmp_path / "leaky.csv", loans(rows=400).assign(recovered=lambda rows: 1 - rows["defaulted"]))
+    leaky = {"baseline": "leaky.csv", "live": "leaky.csv", "labels": None}
+    assert check(**leaky).status == 0
+    status, _, err = check(**leaky, features=["income", "recovered"])
+    assert status == 2 and "can be read off 'recovered'; take that out of `features`" in err
+
+
+def test_it_says_what_the_monitor_catches_and_what_to_change(check):
+    out = check(window="1d").out
+    assert "name the model's output as `score`" in out and "set `min_rows`" in out
+    assert "seasons: none shows" in out and "broken scores" not in out
+    out = check(score="p_default").out
+    assert "broken scores; broken values of 'debt, share', 'income'" in out and "`min_rows`" not in out
+    assert "covers under 8 windows" in out
+
+
+def test_it_tells_seasonal_data_and_a_baseline_without_times(check, tmp_path):
+    rows = loans(rows=3000, days=140)
+    season = 15 * np.sin(rows["issued_at"].dt.day_of_year / 8)
+    write(tmp_path / "seasonal.csv", rows.assign(income=rows["income"] + season))
+    out = check(baseline="seasonal.csv").out
+    assert "the data is seasonal" in out and "give it a whole year" in out
+    write(tmp_path / "undated.csv", loans(rows=400).drop(columns="issued_at"))
+    assert "the baseline has no times" in check(baseline="undated.csv").out
