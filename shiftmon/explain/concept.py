@@ -183,7 +183,14 @@ class ConceptJudge:
         signs = [self._sign_of(name, labels) for name in SHARES if prefix + name in labels]
         least = self._matters + NATS_FAKED * self._unusual_covariate
         counted = [s for s in signs if s.nats >= least and (hurts or s.p_value <= OVERWHELMING)]
-        return min(counted, default=Sign(1.0, high=max(sign.high for sign in signs)))
+        if not counted:
+            return Sign(1.0, high=max(sign.high for sign in signs))
+        p_value = min(sign.p_value for sign in counted)
+        # A large shift shows in several, and the largest describes it best.
+        largest = max(
+            (s for s in counted if s.p_value <= max(p_value, self.unusual.alpha)), key=lambda s: s.nats
+        )
+        return largest._replace(p_value=p_value)
 
     def _sign_of(self, name: str, labels: Deviations) -> Sign:
         deviation, feature = labels[self._prefix + name], None
