@@ -26,7 +26,7 @@ from shiftmon.performance.classes import ClassEstimator
 from shiftmon.performance.numbers import NumberEstimator
 from shiftmon.periods.inputs import Marginals, Moments
 from shiftmon.periods.models import PeriodModels
-from shiftmon.periods.predictors import NumberStack, Surrogate
+from shiftmon.periods.predictors import Predictor
 from shiftmon.periods.rows import Timing
 from shiftmon.periods.spread import Spread
 from shiftmon.periods.yardstick import Yardstick
@@ -95,8 +95,7 @@ _TYPES: dict[str, type] = {
     "period_models": PeriodModels,
     "marginals": Marginals,
     "moments": Moments,
-    "surrogate": Surrogate,
-    "number_stack": NumberStack,
+    "predictor": Predictor,
     "yardstick": Yardstick,
     "timing": Timing,
     "spread": Spread,

@@ -6,15 +6,16 @@ from typing import Literal
 from shiftmon.records import WindowRecord
 
 YEAR = timedelta(days=365.25)
+FIRST_LOOK = 0.9
 
 Test = Literal["concept", "two in a row", "loss", "inputs", "pooled concept", "pooled loss"]
 SHARES: dict[Test, float] = {
-    "concept": 0.55,
-    "two in a row": 0.15,
-    "loss": 0.08,
-    "inputs": 0.1,
-    "pooled concept": 0.08,
-    "pooled loss": 0.04,
+    "concept": 0.6,
+    "two in a row": 0.16,
+    "loss": 0.06,
+    "inputs": 0.08,
+    "pooled concept": 0.07,
+    "pooled loss": 0.03,
 }
 """Of the budget, for each test that can page. A warning's test has as much as the first, on top."""
 
@@ -32,6 +33,6 @@ def window_alpha(per_year: float, record: WindowRecord, segments: int) -> float:
 
 
 def look_share(record: WindowRecord) -> float:
-    """The part of a window's alpha for its r-th test: 1 / r² − 1 / (r + 1)², which sums to 1."""
+    """The part of a window's alpha for its r-th test. Most have one, and the rest share 1 / (r (r − 1))."""
     look = record.revision if record.result.provisional else record.looks
-    return 1 / look**2 - 1 / (look + 1) ** 2
+    return FIRST_LOOK if look == 1 else (1 - FIRST_LOOK) / (look * (look - 1))

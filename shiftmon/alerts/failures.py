@@ -10,7 +10,7 @@ import numpy as np
 from shiftmon.alerts.budget import SHARES, Test
 from shiftmon.alerts.pooling import SPANS, Windows
 from shiftmon.alerts.signals import CALM, UNKNOWN, WARM, WARM_P_VALUE, Signal, labels_settled, reaches
-from shiftmon.figures import Estimate, Evidence
+from shiftmon.figures import BrokenInput, Estimate, Evidence
 from shiftmon.records import WindowRecord
 
 RECENT = 8
@@ -32,7 +32,7 @@ class FailureRules:
         if record.result.broken_inputs is None:
             return UNKNOWN
         before = {each.column for past in earlier for each in past.result.broken_inputs or ()}
-        if broken := [b for b in record.result.broken_inputs if b.p_value <= self._alpha(record, "inputs")]:
+        if broken := self._broken(record):
             # A broken feature moves the score as well.
             cause = [each for each in broken if each.role == "feature"] or broken
             news = any(each.column not in before for each in cause)
@@ -133,11 +133,13 @@ class FailureRules:
         loss = record.result.loss
         return loss is not None and loss.detected and loss.p_value <= self._alpha(record, "loss")
 
+    def _broken(self, record: WindowRecord) -> list[BrokenInput]:
+        """In a window that pages anyway, naming a broken input adds no false alarm."""
+        alpha = 1.0 if self._spikes(record) or self._fails(record) else self._alpha(record, "inputs")
+        return [each for each in record.result.broken_inputs or () if each.p_value <= alpha]
+
     def _has_broken_feature(self, record: WindowRecord) -> bool:
-        alpha = self._alpha(record, "inputs")
-        return any(
-            each.role == "feature" and each.p_value <= alpha for each in record.result.broken_inputs or ()
-        )
+        return any(each.role == "feature" for each in self._broken(record))
 
     def _explained_by_inputs(self, records: Records, news: bool) -> bool:
         """A broken feature fakes a shift and a loss. Only a jump while it stays broken is something else."""

@@ -115,6 +115,9 @@ def calm_weight(record: WindowRecord, signal: Signal, nats: float | None, most_r
         return 1.0
     if 2 * record.result.rows.window < most_rows:
         return 0.0
+    # Where periods differ, more rows would not narrow the interval.
+    if record.result.concept.usual and record.result.concept.status == "ok":
+        return 1.0
     return 0.5 if high < BLIND * nats else nats / high
 
 

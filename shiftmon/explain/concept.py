@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from shiftmon.explain.unusual import Unusual, entries, smallest
 from shiftmon.figures import ConceptDetail, Estimate, Evidence, Loss
 from shiftmon.periods.residuals import CELLS
-from shiftmon.periods.rows import ALONE
+from shiftmon.periods.rows import SCORED
 from shiftmon.periods.spread import Deviation
 from shiftmon.periods.yardstick import Deviations
 from shiftmon.schema.arrays import Array
@@ -19,7 +19,7 @@ from shiftmon.shift import Decomposition, Thresholds
 from shiftmon.shift.concept import matters_from
 from shiftmon.shift.findings import added
 
-SHARES = {"level": 0.08, "slope": 0.08, "size": 0.04, "roughness": 0.4, "largest_region": 0.4}
+SHARES = {"level": 0.08, "slope": 0.04, "size": 0.03, "roughness": 0.4, "largest_region": 0.45}
 """Of the false alarms, for each statistic."""
 SIGNS = {
     "level": "The label's level has moved on all rows",
@@ -32,6 +32,8 @@ LOSS_MATTERS = 0.1
 """The log of the ratio from which a loss matters."""
 HURTS = 1.0
 """Spreads by which the residuals or the loss must be above their due."""
+AGREES = 1.0
+"""Spreads by which a statistic against m must lie on the side of that against the score."""
 OVERWHELMING = 1e-4
 """The p-value from which a shift counts though it does not hurt."""
 NATS_FAKED, LOSS_FAKED = 0.02, 0.2
@@ -145,8 +147,8 @@ class ConceptJudge:
 
     @cached_property
     def _prefix(self) -> str:
-        """The score sharpens the prediction only while it is what it was."""
-        return ALONE if self.unusual.score_changed and ALONE + "level" in self.unusual.labels else ""
+        """The score is the steadier prediction, while it is what it was."""
+        return SCORED if SCORED + "level" in self.unusual.labels and not self.unusual.score_changed else ""
 
     @property
     def _smallest_detectable(self) -> float:
@@ -174,11 +176,9 @@ class ConceptJudge:
 
     def _sign(self, labels: Deviations) -> Sign:
         prefix = self._prefix
-        harms = [
-            prefix + "size",
-            prefix + "roughness",
-            *(["loss"] if "loss" in labels and not prefix else []),
-        ]
+        harms = [prefix + "size", prefix + "roughness"] + ["loss"] * (
+            "loss" in labels and not self.unusual.score_changed
+        )
         hurts = max(labels[name].z[0] for name in harms) >= HURTS
         signs = [self._sign_of(name, labels) for name in SHARES if prefix + name in labels]
         least = self._matters + NATS_FAKED * self._unusual_covariate
@@ -199,6 +199,10 @@ class ConceptJudge:
             events = deviation.information * self.unusual.rows.sample.labelled.sum()
             deviation = deviation._replace(freedom=np.fmin(deviation.freedom, 2 + 2 * events))
         p_value = smallest(deviation.p_either if signed else deviation.p_above) / SHARES[name]
+        # What only the score is surprised by is the score's own bias on these rows.
+        if self._prefix and name in labels:
+            of_m = labels[name].z * (np.sign(deviation.z) if signed else 1)
+            p_value = p_value if of_m[np.abs(deviation.z).argmax()] >= AGREES else 1.0
         if name == "largest_region":
             deviation = labels[self._prefix + "regions"]
         best = int(np.abs(deviation.z).argmax())
@@ -211,17 +215,17 @@ class ConceptJudge:
         return Sign(min(p_value, 1.0), nats, low, high, SIGNS[name].format(feature=feature))
 
     def _evidence(self) -> Evidence:
-        """The statistics that every baseline has, then three regions of each main feature."""
-        labels, prefix = self.unusual.labels, self._prefix
-        general = [labels[prefix + name] for name in SHARES if name != "largest_region"]
+        """Against m: the statistics that every baseline has, then three regions of each main feature."""
+        labels = self.unusual.labels
+        general = [labels[name] for name in SHARES if name != "largest_region"]
         # It adds up a shift in any region, and has no size of its own.
-        largest = labels[prefix + "largest_region"]
+        largest = labels["largest_region"]
         general.append(largest._replace(information=np.full(1, 1e-12)))
         if not self._measured:  # The logarithm of a few rows' mean reads low.
             general[2:] = [part._replace(information=np.zeros(1)) for part in general[2:]]
         features = len(self.unusual.rows.models.region_features)
         places = np.arange(min(features, POOLED_FEATURES))[:, None] * (CELLS + 1) + POOLED_CELLS
-        parts = [*general, entries(labels[prefix + "regions"], places.ravel())]
+        parts = [*general, entries(labels["regions"], places.ravel())]
         return _as_evidence(
             parts, [part.information for part in parts], sum(len(part.effect) for part in general)
         )

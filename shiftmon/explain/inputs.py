@@ -130,14 +130,10 @@ class InputJudge:
     def _swaps(self) -> Iterator[Mark]:
         """Two features are swapped if the rows are far from the baseline, and swapping back mends that."""
         unusual, moments = self.unusual, self.unusual.rows.models.moments
-        found = unusual.inputs.get("distance")
-        if found is None or not found.effect[0] > 0:
+        found = unusual.inputs.get("plain_distance")
+        if found is None or not found.effect[0] >= SWAP_NATS:
             return
-        now, usual = (
-            float(np.exp(each[0])) for each in (unusual.value("distance"), unusual.centre("distance"))
-        )
-        if now - usual < SWAP_NATS:
-            return
+        now, usual = unusual.value("plain_distance")[0], unusual.centre("plain_distance")[0]
         x, count = thin(unusual.rows.sample.x, 500), len(moments.features)
         pairs = [(a, b) for a, b in product(range(min(count, 8)), range(count)) if a < b]
         after, (a, b) = min(

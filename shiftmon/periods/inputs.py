@@ -153,4 +153,9 @@ class Moments:
     def statistics(self, x: Array) -> Statistics:
         distances = self.distances(x) + 1e-9
         mean = distances.mean(keepdims=True)
-        return {"distance": Statistic(np.log(mean), distances.var(keepdims=True) / len(distances) / mean**2)}
+        variance = distances.var(keepdims=True) / len(distances)
+        # The second has the variance of χ² / 2, which does not grow with a window's own distance.
+        return {
+            "distance": Statistic(np.log(mean), variance / mean**2),
+            "plain_distance": Statistic(mean, np.array([len(self.features) / (2 * len(distances))])),
+        }

@@ -1,19 +1,23 @@
 """What the periods' statistics need from the baseline, whatever the periods' length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from shiftmon.performance.values import ScoreForm
 from shiftmon.periods.inputs import Marginals, Moments
-from shiftmon.periods.predictors import NumberStack, Surrogate
+from shiftmon.periods.predictors import Predictor
 from shiftmon.periods.residuals import CELLS
 from shiftmon.schema.arrays import Array
-from shiftmon.shift import BaselineFit
-from shiftmon.shift.learners.label_models import NumberModel
+from shiftmon.schema.labels import LabelKind
+from shiftmon.shift import BaselineFit, Sample
 
 REGION_FEATURES = 12
 JOINT_FEATURES = 32
+SURROGATE_ROWS, CALIBRATION_ROWS = 6000, 20_000
+MOST_CALIBRATED_SCORES = 8
+FAR_BETTER = 2.0
+"""The factor on the mean absolute error from which m alone is the sharper."""
 
 
 @dataclass(frozen=True)
@@ -29,25 +33,27 @@ class PeriodModels:
     scores: Marginals | None = None
     summary: tuple[int, float] = (0, -1.0)
     """The score column that stands for all, and for a predicted class the commonest one."""
-    surrogate: Surrogate | None = None
-    stack: NumberStack | None = None
+    surrogate: Predictor | None = None
+    """Predicts the score from the features, which tells what the deployed model relies on."""
+    calibration: Predictor | None = None
+    """Predicts the label from the score alone. None where m does far better."""
 
     @staticmethod
     def fit(baseline: BaselineFit, score: Array | None, form: ScoreForm | None) -> "PeriodModels":
         sample, levels, for_label = baseline.sample, baseline.levels, _shares(baseline.importance)
         features = Marginals.fit(sample.x, levels, sample.shares)
-        scores, summary, surrogate, stack, reliance = None, (0, -1.0), None, None, for_label
+        scores, summary, surrogate, calibration, reliance = None, (0, -1.0), None, None, for_label
         if score is not None:
             scores = Marginals.fit(score, np.zeros(len(score), int), sample.shares)
             summary = (int(np.nan_to_num(score).var(axis=1).argmax()), _commonest(score[0], form))
-            surrogate = Surrogate.fit(baseline, _one_number(score, form, summary))
+            scored = replace(sample, y=_one_number(score, form, summary))
+            kind = LabelKind("continuous")
+            surrogate = Predictor.fit(scored, levels, baseline.hashes, kind, baseline.seed, SURROGATE_ROWS)
             if surrogate is not None:
                 # One column of many does not show what the others rely on.
                 many = baseline.label_kind is not None and baseline.label_kind.classes > 2
                 reliance = np.maximum(_shares(surrogate.importance), for_label * many)
-            fit = baseline.label_fit
-            if fit and isinstance(fit.model, NumberModel) and sample.y is not None:
-                stack = NumberStack.fit(fit.model, fit.out_of_fold, score[0], sample.y)
+            calibration = _calibration(baseline, score, form)
         ranked = np.argsort(-(reliance + for_label), kind="stable")
         ranked = ranked[~baseline.hashes[ranked]]
         regions = ranked[:REGION_FEATURES]
@@ -62,7 +68,7 @@ class PeriodModels:
             scores=scores,
             summary=summary,
             surrogate=surrogate,
-            stack=stack,
+            calibration=calibration,
         )
 
     def one_number(self, score: Array) -> Array:
@@ -70,14 +76,39 @@ class PeriodModels:
         return _one_number(score, self.form, self.summary)
 
 
+def by_score(sample: Sample, score: Array, form: ScoreForm | None) -> Sample:
+    """With the score in place of the features."""
+    return replace(sample, x=_on_its_scale(score, form).clip(-1e30, 1e30).astype(np.float32))
+
+
+def _calibration(baseline: BaselineFit, score: Array, form: ScoreForm | None) -> Predictor | None:
+    """The deployed model has seen neither the baseline nor a window, so it errs alike on both. m does not."""
+    kind, fit, sample = baseline.label_kind, baseline.label_fit, by_score(baseline.sample, score, form)
+    if kind is None or fit is None or sample.y is None or len(score) > MOST_CALIBRATED_SCORES:
+        return None
+    known = sample.labelled & ~np.isnan(score.sum(axis=0))
+    levels = np.full(len(score), kind.classes + 1 if form == "class" else 0)
+    found = Predictor.fit(sample.take(known), levels, None, kind, baseline.seed, CALIBRATION_ROWS)
+    if found is None:
+        return None
+    truth = sample.y[known, None] == np.arange(kind.classes) if kind.classes else sample.y[known, None]
+    own, of_m = (
+        np.abs(truth - model.expected(prediction[:, known])).mean()
+        for model, prediction in ((found.model, found.predict(sample)), (fit.model, fit.out_of_fold))
+    )
+    return found if own <= FAR_BETTER * of_m else None
+
+
+def _on_its_scale(score: Array, form: ScoreForm | None) -> Array:
+    if form != "probability":
+        return score
+    chances = score.clip(1e-4, 1 - 1e-4)
+    return np.log(chances / (1 - chances))
+
+
 def _one_number(score: Array, form: ScoreForm | None, summary: tuple[int, float]) -> Array:
-    values = score[summary[0]]
-    if form == "class":
-        return np.where(np.isnan(values), np.nan, values == summary[1])
-    if form == "probability":
-        values = values.clip(1e-4, 1 - 1e-4)
-        return np.log(values / (1 - values))
-    return values
+    values = _on_its_scale(score[summary[0]], form)
+    return np.where(np.isnan(values), np.nan, values == summary[1]) if form == "class" else values
 
 
 def _commonest(values: Array, form: ScoreForm | None) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from shiftmon.performance import PerformanceFit, ScoredRows
 from shiftmon.periods import losses
-from shiftmon.periods.models import PeriodModels
+from shiftmon.periods.models import PeriodModels, by_score
 from shiftmon.periods.predictors import disagreement
 from shiftmon.periods.residuals import STRETCHES, LabelledRows, cells_of, residual_statistics
 from shiftmon.periods.spread import Statistics
@@ -19,8 +19,8 @@ from shiftmon.shift.sample import thin
 
 FEWEST_TO_POOL = 3
 """Labelled rows, for a window to add to the evidence of others."""
-ALONE = "alone/"
-"""Begins the name of a statistic against m alone, which a broken score cannot disturb."""
+SCORED = "scored/"
+"""Begins the name of a statistic against the calibrated score, and not against m."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class PredictedRows:
     performance: PerformanceFit | None
     sample: Sample
     score: Array | None
-    alone: Array | None
+    predicted: Array | None
     """m's prediction of the label."""
 
     def input_statistics(self, rows: Array, most: int) -> Statistics:
@@ -70,34 +70,23 @@ class PredictedRows:
     def label_statistics(self, rows: Array, timing: Timing, y: Array | None = None) -> Statistics:
         """Of those rows that have a known label, in `y` if that is given."""
         y = self.sample.y if y is None else y
-        if self.alone is None or y is None:
+        if self.predicted is None or y is None:
             return {}
         # No statistic has a place for a class that the baseline never had.
         rows = rows[y[rows] < (self._model.classes if isinstance(self._model, ClassModel) else np.inf)]
         if len(rows) < FEWEST_TO_POOL:
             return {}
-        models, time = self.models, self.sample.time
-        since = (
-            np.zeros(len(rows), int) if time is None or not timing.period else time[rows] - time[rows].min()
-        )
-        labelled = LabelledRows(
-            response=self._model.response(y[rows], self.alone[:, rows]),
-            weight=self._weight[rows],
-            cells=cells_of(self.sample.x[np.ix_(models.region_features, rows)], models.frequent_levels),
-            ordered=self.baseline.levels[models.region_features] == 0,
-            stretch=np.unique(since * STRETCHES // max(timing.period, 1), return_inverse=True)[1],
-            block=np.unique(since // max(timing.block, 1), return_inverse=True)[1],
-        )
-        found = residual_statistics(labelled)
-        if self._stacked is not None:
-            sharper = labelled._replace(response=self._model.response(y[rows], self._stacked[:, rows]))
-            found = residual_statistics(sharper) | {ALONE + name: each for name, each in found.items()}
-        return found | self._loss_statistics(rows if self._outlook is None else rows[self._scored[rows]], y)
+        scored = rows[self._scored[rows]]
+        found = self._residual_statistics(self._model, self.predicted, rows, y, timing)
+        if (calibration := self.models.calibration) and len(scored) >= FEWEST_TO_POOL:
+            sharper = self._residual_statistics(calibration.model, self._calibrated, scored, y, timing)
+            found |= {SCORED + name: statistic for name, statistic in sharper.items()}
+        return found | self._loss_statistics(rows if self._outlook is None else scored, y)
 
     def fillings(self) -> list[Array]:
         """Ways in which the missing labels could turn out: as predicted, and all to either side."""
-        assert self.alone is not None and self.sample.y is not None
-        model, prediction = self._model, self.alone if self._stacked is None else self._stacked
+        assert self.predicted is not None and self.sample.y is not None
+        model, prediction = self._model, self.predicted
         if isinstance(model, ClassModel):
             likeliest = model.expected(prediction).argmax(axis=1)
             guesses = [likeliest, *(np.full(len(likeliest), code) for code in range(min(model.classes, 8)))]
@@ -105,14 +94,31 @@ class PredictedRows:
             guesses = [model.scores.inverse(prediction[0] + far * prediction[1]) for far in (0, -3, 3)]
         return [np.where(self.sample.labelled, self.sample.y, guess) for guess in guesses]
 
+    def _residual_statistics(
+        self, model: LabelModel, prediction: Array, rows: Array, y: Array, timing: Timing
+    ) -> Statistics:
+        features, time = self.models.region_features, self.sample.time
+        since = (
+            np.zeros(len(rows), int) if time is None or not timing.period else time[rows] - time[rows].min()
+        )
+        labelled = LabelledRows(
+            response=model.response(y[rows], prediction[:, rows]),
+            weight=self._weight[rows],
+            cells=cells_of(self.sample.x[np.ix_(features, rows)], self.models.frequent_levels),
+            ordered=self.baseline.levels[features] == 0,
+            stretch=np.unique(since * STRETCHES // max(timing.period, 1), return_inverse=True)[1],
+            block=np.unique(since // max(timing.block, 1), return_inverse=True)[1],
+        )
+        return residual_statistics(labelled)
+
     def _loss_statistics(self, rows: Array, y: Array) -> Statistics:
         """Of the score. Where there is none, or it only ranks, of the best prediction in its place."""
         if len(rows) < FEWEST_TO_POOL:
             return {}
-        assert self.alone is not None
+        assert self.predicted is not None
         model, weight, y, form = self._model, self._weight[rows], y[rows], self.models.form
         if self.score is None or self._outlook is None:
-            prediction = self.alone[:, rows]
+            prediction = self.predicted[:, rows]
             if not isinstance(model, ClassModel):
                 return losses.number_loss(model.scores(y) - prediction[0], prediction[1], weight)
             chances = model.expected(prediction).T
@@ -147,31 +153,28 @@ class PredictedRows:
 
     @cached_property
     def _pairs(self) -> Array | None:
-        if self.models.surrogate is None or self.score is None:
+        """The score and its prediction from the features, as normal scores."""
+        surrogate = self.models.surrogate
+        if surrogate is None or self.score is None or isinstance(surrogate.model, ClassModel):
             return None
-        return self.models.surrogate.pairs(self.sample, self.models.one_number(self.score))
+        return np.array(
+            [surrogate.model.scores(self.models.one_number(self.score)), surrogate.predict(self.sample)[0]]
+        )
 
     @cached_property
     def _outlook(self) -> Array | None:
         """What the estimator of performance expects of each row. It means nothing where there is no score."""
-        if self.performance is None or self.score is None or self.alone is None or self.sample.y is None:
+        if self.performance is None or self.score is None or self.predicted is None or self.sample.y is None:
             return None
-        expected = self._model.expected(self.alone).T
+        expected = self._model.expected(self.predicted).T
         rows = ScoredRows(self.sample.x, np.nan_to_num(self.score), self.sample.y, self._weight, expected)
         return self.performance.estimator.predict(rows)
 
     @cached_property
-    def _stacked(self) -> Array | None:
-        """The label's prediction from both m and the score."""
-        if self.alone is None or self.score is None or self._outlook is None:
-            return None
-        if not isinstance(model := self._model, ClassModel):
-            stack = self.models.stack
-            return stack.predict(model, self.alone, self.score[0]) if stack else None
-        logs = np.log(self._outlook + 1e-9)
-        stacked = logs[1:] - logs[:1] if model.classes == 2 else logs
-        return np.where(self._scored, stacked, self.alone).astype(np.float32)
+    def _calibrated(self) -> Array:
+        assert self.models.calibration is not None and self.score is not None
+        return self.models.calibration.predict(by_score(self.sample, self.score, self.models.form))
 
-    def of(self, sample: Sample, score: Array | None, alone: Array | None) -> "PredictedRows":
+    def of(self, sample: Sample, score: Array | None, predicted: Array | None) -> "PredictedRows":
         """Another side, under the same models."""
-        return replace(self, sample=sample, score=score, alone=alone)
+        return replace(self, sample=sample, score=score, predicted=predicted)

@@ -11,8 +11,8 @@ from shiftmon.schema.arrays import Array
 
 TAILS = 10.0
 """Degrees of freedom of a period's own effect, were its spread known. docs/paging.md has the ablation."""
-LIGHT_TAILS = 40.0
-"""For a statistic that takes out each block's own level, so that no single bad day can move it."""
+OTHER_TAILS = {"roughness": 40.0, "slope": 6.0}
+"""No single bad day can move the first, and a holiday moves the second most."""
 FEWEST_MEASURED = 4
 
 
@@ -101,6 +101,8 @@ class Spread:
         )
         # The dispersion may be a standard error above its estimate.
         share = 1 - 1 / (dispersion * (1 + np.sqrt(2 / (self.periods - 1))))
+        # Student's t has this much more variance than the square of its scale.
+        between = between * (tails - 2) / tails
         return Deviation(
             effect=window.value - self.centre,
             own_variance=variance + between * (1 - lasting),

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shiftmon.periods.rows import ALONE, PredictedRows, Timing
+from shiftmon.periods.rows import SCORED, PredictedRows, Timing
 from shiftmon.periods.split import FEWEST_PERIODS, cut
 from shiftmon.periods.spread import (
     FEWEST_MEASURED,
-    LIGHT_TAILS,
+    OTHER_TAILS,
     TAILS,
     Deviation,
     Spread,
@@ -63,7 +63,7 @@ class Yardstick:
         series = {name: [each[name] for each in found if name in each] for name in set().union(*found)}
         series = {name: series[name] for name in sorted(series) if len(series[name]) >= FEWEST_MEASURED}
         dependent = bool(length and (fit.dependence.features.length or fit.dependence.residuals.length))
-        for prefix in ("", ALONE):
+        for prefix in ("", SCORED):
             if regions := series.get(f"{prefix}regions"):
                 series[f"{prefix}largest_region"] = _largest_held_out(regions, dependent)
         spreads = {name: Spread.fit(statistics) for name, statistics in series.items()}
@@ -110,7 +110,7 @@ class Yardstick:
     def _deviations(self, statistics: Statistics, rows: int = 1) -> Deviations:
         return {
             name: self.spreads[name].deviation(
-                statistic, self.dependent, rows, LIGHT_TAILS if name.endswith("roughness") else TAILS
+                statistic, self.dependent, rows, OTHER_TAILS.get(name.removeprefix(SCORED), TAILS)
             )
             for name, statistic in statistics.items()
             if name in self.spreads
@@ -119,7 +119,7 @@ class Yardstick:
     def _with_largest(self, found: Deviations) -> Deviations:
         largest = {
             f"{p}largest_region": _largest(found[f"{p}regions"])
-            for p in ("", ALONE)
+            for p in ("", SCORED)
             if f"{p}regions" in found
         }
         return found | self._deviations(largest)
@@ -140,11 +140,10 @@ def _largest_held_out(regions: Sequence[Statistic], dependent: bool) -> list[Sta
 
 def _usual_concept(periods: Sequence[Statistics], rows: Sequence[int]) -> float:
     """A period's concept shift is (χ² − its degrees of freedom) / 2n, over its level, slope and size."""
-    prefix = ALONE if any(ALONE + "level" in each for each in periods) else ""
     sizes = []
     for each, count in zip(periods, rows, strict=True):
-        if prefix + "level" in each:
-            value, variance = np.hstack([each[prefix + name] for name in ("level", "slope", "size")])
+        if "level" in each:
+            value, variance = np.hstack([each[name] for name in ("level", "slope", "size")])
             sizes.append(np.nansum(value**2 / (variance + 1e-12) - 1) / (2 * count))
     return max(float(np.quantile(sizes, USUAL)), 0.0) if sizes else 0.0
 

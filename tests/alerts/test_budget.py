@@ -19,7 +19,7 @@ def test_all_windows_segments_and_revisions_of_a_year_spend_the_budget(length, s
 
 
 def test_the_same_p_value_pages_or_not_as_the_budget_allows():
-    marginal = record(0, concept(0.03, 1e-3))
+    marginal = record(0, concept(0.03, 1.2e-3))
     assert Ledger().write([marginal]).told == ["firing"]
     assert Ledger(false_alarms_per_year=0.5).write([marginal]).told == []
     assert Ledger().write([replace(marginal, looks=2)]).told == []
@@ -27,4 +27,4 @@ def test_the_same_p_value_pages_or_not_as_the_budget_allows():
 
 
 def test_revisions_that_could_not_measure_cost_nothing():
-    assert Ledger().write([record(0, concept(0.03, 1e-3), revision=30)]).told == ["firing"]
+    assert Ledger().write([record(0, concept(0.03, 1.2e-3), revision=30)]).told == ["firing"]

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shiftmon.periods.split import MOST_PERIODS, cut
-from shiftmon.periods.spread import Spread, Statistic
+from shiftmon.periods.spread import TAILS, Spread, Statistic
 from shiftmon.shift import Sample
 
 ENTRIES, DAY = 20_000, 86_400
@@ -38,7 +38,8 @@ def test_a_periods_own_effect_does_not_shrink_in_a_larger_window():
     random = np.random.default_rng(2)
     spread = Spread.fit([draw(random, 9.0) for _ in range(100)])
     found = spread.deviation(draw(random, 9.0, variance=0.01), True)
-    assert np.std(found.z) == pytest.approx(1, abs=0.05)
+    # z is in units of the scale of Student's t.
+    assert np.std(found.z) == pytest.approx((TAILS / (TAILS - 2)) ** 0.5, abs=0.05)
 
 
 def test_what_too_few_periods_measured_is_never_unusual():
