@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from shiftmon.figures import Ess, Estimate, ResultFigures
+from shiftmon.report import causes
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,9 +65,8 @@ class Result(ResultFigures):
         figures = (
             f"{name}={s.status if s.value is None else format(s.value, '.3g')}" for name, s in shifts.items()
         )
-        return (
-            f"Result({self.verdict}, {', '.join(figures)}, rows={self.rows.window}, notes={len(self.notes)})"
-        )
+        verdict = causes.failure(self) or self.verdict
+        return f"Result({verdict}, {', '.join(figures)}, rows={self.rows.window}, notes={len(self.notes)})"
 
     def _repr_html_(self) -> str:
         from shiftmon.report.pages import notebook_view

@@ -24,7 +24,7 @@ def one_page_a_cause(
         if (series := series_of(lead)) is None:
             continue
         if lead.id not in known:
-            others = (by_id[other.id] for other in reversed(leads[:place]) if other.alert != lead.alert)
+            others = (by_id[other.id] for other in reversed(leads[:place]) if _may_cover(other, lead))
             cover = next(
                 (other for other in others if not other.covered_by and holds(other, lead.opened)), None
             )
@@ -34,6 +34,13 @@ def one_page_a_cause(
             lead = replace(lead, covered_by=None)
         by_id[lead.id] = lead
     return list(by_id.values())
+
+
+def _may_cover(cover: Incident, incident: Incident) -> bool:
+    """Failures repeat each other. Only a broken input also explains the warnings."""
+    if not incident.is_failure:
+        return cover.alert == "input_failure"
+    return cover.is_failure and cover.alert != incident.alert
 
 
 def _is_another_cause(incident: Incident, cover: Incident, series: Series) -> bool:

@@ -58,14 +58,16 @@ def review_windows(
         *track("model_failure", _recent(rules.model_failure)),
         *(incident for incident in inputs if incident not in of_features),
     ]
-    found = [
-        *one_page_a_cause(failures, {incident.id for incident in known}, stretch.series_of),
-        *track("concept_drift", _between(failures, rules.concept_drift)),
+    side_effects = [
         *track("covariate_shift", _each(covariate_shift)),
         *track("low_ess", _each(lambda record: signals.low_ess(record, settings.min_ess))),
         *track("performance_drop", _each(signals.performance_drop)),
         *track("score_shift", _each(signals.score_shift)),
         *track("miscalibration", _each(signals.miscalibration)),
+    ]
+    found = [
+        *one_page_a_cause([*failures, *side_effects], {incident.id for incident in known}, stretch.series_of),
+        *track("concept_drift", _between(failures, rules.concept_drift)),
         *track("data_quality", _each(signals.data_quality), patience=1),
         *track("no_data", _each(signals.no_data), patience=1),
     ]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from shiftmon.figures import Estimate
+from shiftmon.formatting import in_percent
 from shiftmon.records import WindowRecord
 
 Level = Literal["hot", "warm", "calm", "unknown"]
@@ -60,7 +61,7 @@ def low_ess(record: WindowRecord, least: float) -> Signal:
         return UNKNOWN
     if ess.value < least:
         return Signal(
-            "hot", f"The effective sample size is {ess.value:.1%} of the baseline, under {least:.0%}."
+            "hot", f"The effective sample size is {in_percent(ess.value)} of the baseline, under {least:.0%}."
         )
     return WARM if ess.value < min(ESS_RECOVERY * least, (1 + least) / 2) else CALM
 

@@ -35,8 +35,8 @@ def advice(found: "Measurement") -> tuple[Advice, ...]:
     steps = [*_on_faults(found)]
     # What a broken feature does to the shifts says nothing about the population or the label.
     if not any(broken.role == "feature" for broken in found.broken_inputs or ()):
-        steps += [*_on_concept(found), *_on_loss(found), *_on_population(found)]
-    return (*steps, *_on_gaps(found)) or (_without_a_cause(found),)
+        steps += [*_on_concept(found), *_on_loss(found), *_on_population(found), *_on_gaps(found)]
+    return tuple(steps) or (_without_a_cause(found),)
 
 
 def _dropped(found: "Measurement") -> bool:

@@ -36,7 +36,7 @@ AGREES = 1.0
 """Spreads by which a statistic against m must lie on the side of that against the score."""
 OVERWHELMING = 1e-4
 """The p-value from which a shift counts though it does not hurt."""
-NATS_FAKED, LOSS_FAKED = 0.02, 0.2
+NATS_FAKED, LOSS_FAKED = 0.04, 0.4
 """What a prediction's own error can fake, for each nat (and each √nat) of unusual covariate shift."""
 POOLED_FEATURES = 8
 POOLED_CELLS = [1, 4, 7]
@@ -127,12 +127,13 @@ class ConceptJudge:
 
     @property
     def _by_periods(self) -> bool:
-        """Rows outside the baseline can be judged where its own periods lie as far outside each other."""
-        outside = self.found.concept.status == "no_overlap" and not self.found.covariate.detected
-        measurable = self.found.concept.status == "ok" or outside
-        # For independent rows the whole window's test is the sharper, and these only name a loss's cause.
+        """Among rows of a new kind only the whole window's test is valid, unless the periods' labels differ."""
+        status, yardstick = self.found.concept.status, self.unusual.yardstick
+        # Rows outside the baseline can be judged where its own periods lie as far outside each other.
+        familiar = yardstick.dependent and not self.found.covariate.detected
         raised = self.loss is not None and self.loss.detected and self.unusual.rows.score is not None
-        return (self.unusual.yardstick.dependent or raised) and self._measured and measurable
+        judged = {"no_overlap": familiar, "ok": familiar or raised or yardstick.usual_concept > 0}
+        return self._measured and judged.get(status, False)
 
     @cached_property
     def _matters(self) -> float:

@@ -27,8 +27,8 @@ FAULT_SHARE, BROKEN_SHARE = 0.05, 0.25
 COMMON_VALUE, COMMON_ZERO, WHOLLY_STUCK = 0.02, 0.3, 0.9
 """A population may gather at a level, or at a value that is this common, so nearly all rows must have it.
 Zero is what pipelines fill in."""
-OTHER_UNIT = 8.0
-"""The factor from which values are taken to be in another unit."""
+OTHER_UNIT = (8.0, 30.0)
+"""The factor from which values are taken to be in another unit: for a narrow column, and for a wide one."""
 RELIED_ON = 0.02
 SWAP_NATS = 1.0
 UNRELATED = 0.3
@@ -104,7 +104,13 @@ class InputJudge:
             scores = _Columns(
                 unusual, "score/", columns, np.arange(len(columns)), unusual.rows.score, models.scores
             )
-            marks += [*scores.marks(), *self._unrelated_score()]
+            # Other rows may give other scores, but these follow from the features.
+            own = (
+                m
+                for m in scores.marks()
+                if unusual.score_changed or m.code in ("missing_values", "out_of_range")
+            )
+            marks += [*own, *self._unrelated_score()]
         return marks
 
     def _unrelated_score(self) -> Iterator[Mark]:
@@ -190,7 +196,10 @@ class _Columns:
         both = np.nan_to_num(
             np.sign(size.effect) * np.minimum(np.sign(size.effect) * width.effect, np.abs(size.effect))
         )
-        changed = both * np.sign(size.effect) >= np.log(OTHER_UNIT)
+        # Values that span decades move that far with the population.
+        yardstick = self.unusual.yardstick
+        spread = np.sqrt(yardstick.spreads[self.prefix + "magnitude"].typical * yardstick.rows)
+        changed = both * np.sign(size.effect) >= (2 * spread).clip(*np.log(OTHER_UNIT))
         for column, row, p_value in self._unusual(
             np.where(changed, np.minimum(size.p_either, width.p_either), 1)
         ):
@@ -243,6 +252,8 @@ class _Columns:
                 shares[row] < (WHOLLY_STUCK if level else BROKEN_SHARE)
                 or stats.far + stats.extreme >= now / 2
             ):
+                continue
+            if before > 0.5 and now < 0.999:
                 continue
             plain = not self.prefix and column.width == 1
             what = column.describe(Condition(row, "==", value)) if plain else f"one value of {column.name!r}"

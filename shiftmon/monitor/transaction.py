@@ -20,6 +20,7 @@ from shiftmon.ledger import (
 )
 from shiftmon.outputs.channels import Channel
 from shiftmon.records import Event, Incident, Window
+from shiftmon.report import wording
 from shiftmon.result import Result
 
 log = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ class CycleTransaction:
             UploadQueue(self._ledger).add(self._monitor.name, window.start)
             self._log_after_commit(
                 logging.INFO,
-                f"checked {window_name(window, self._monitor)}: {result.verdict}",
+                f"checked {window_name(window, self._monitor)}: {wording.verdict(result)}",
                 start=window.start,
                 end=window.end,
                 verdict=result.verdict,

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shiftmon.figures import BrokenInput, Evidence, Loss
+from shiftmon.figures import BrokenInput, Estimate, Evidence, Loss
 from tests.alerts.timelines import RESULTS, Ledger, concept
 from tests.outputs.review_samples import FIRST_DAY, record
 
@@ -104,3 +104,12 @@ def test_reviewing_again_changes_nothing_and_a_failure_is_never_left_unsent(line
         assert any(
             i.severity == "critical" and not (i.closed or i.covered_by) for i in ledger.incidents.values()
         )
+
+
+def test_a_broken_feature_speaks_for_the_shift_that_it_fakes():
+    moved = Estimate("ok", 2.0, 1.9, 2.1, 1e-30, True, usual=0.0)
+    ledger = Ledger().write([record(0, replace(MARKS["a"], covariate=moved))])
+    assert {i.alert: bool(i.covered_by) for i in ledger.incidents.values()} == {
+        "input_failure": False,
+        "covariate_shift": True,
+    }
