@@ -122,7 +122,7 @@ class Outlook:
             size = formatting.nats(median(sizes))
             found.append(f"in one window, a concept shift under {size} nats that is alike on all rows")
         else:
-            found.append("small concept shifts (no window has the labels yet to tell how small)")
+            found.append("small concept shifts (no live window was measured that could tell how small)")
         if others := [name for name in self._baseline.features if name not in self._relied_on]:
             found.append(f"broken values of {listing(others)}, which are not known to matter, and only warn")
         yield Remark("cannot catch", "ok", "; ".join(found))
@@ -162,9 +162,14 @@ class Outlook:
         else:
             yield Remark("seasons", "ok", f"none shows in the baseline's {periods}, which cover {days}")
         if span < (FEWEST_PERIODS - 1) * self.monitor.window.length:
+            fix = (
+                "a range or `trailing` can hold more"
+                if self.monitor.baseline.ago
+                else "give it a longer stretch"
+            )
             message = (
                 f"the baseline covers under {FEWEST_PERIODS} windows, so shorter periods stand in to tell "
-                "how windows differ; give it a longer stretch"
+                f"how windows differ; {fix}"
             )
             yield Remark("periods", "warning", message)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import takewhile
+from statistics import median
 
 import numpy as np
 import pandas as pd
@@ -112,6 +113,9 @@ class Planting:
             and usable(step.newest)
             for position, step in enumerate(steps)
         ]
+        rows = [step.newest.result.rows.window for step in steps]
+        if rows and rows[-1] < median(rows) / 2:  # The data ends within it, so it is no fair test.
+            calm[-1] = False
 
         def lasting(first: int) -> range:
             following = range(first, min(first + self._most_windows, len(steps)))

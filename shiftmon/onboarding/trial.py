@@ -142,6 +142,8 @@ class DryRun:
             windows.insert(0, window := calendar.containing(window.start - timedelta(seconds=1)))
         counts = self._reader.count_windows(windows, self._now) if windows else []
         self._window_rows = [each.rows for each in counts]
-        if labelled := sorted((c.labelled, w) for w, c in zip(windows, counts, strict=True) if c.labelled):
+        # The daemon would join a window with fewer rows to the next.
+        whole = ((c, w) for c, w in zip(counts, windows, strict=True) if c.rows >= monitor.min_rows)
+        if labelled := sorted((c.labelled, w) for c, w in whole if c.labelled):
             request = CheckRequest(monitor, self._folder, labelled[len(labelled) // 2][1], self._now, archive)
             self._results = [check_window(request).results[None]]

@@ -137,6 +137,11 @@ def test_a_failure_ends_before_a_trailing_baseline_would_take_it_in(tmp_path):
     assert planting.trial(labels_mixed(planting.columns), 1, range(1, 2)).alert
 
 
+def test_nothing_is_planted_in_a_window_in_which_the_data_ends(tmp_path):
+    history = replayed(configure(tmp_path, [weeks(8, 2), weeks(10, 1).query("issued_at < '2024-06-12'")]))
+    assert len(history.steps) == 3 and Planting(history, windows=3).stretches == [range(2)]
+
+
 def test_bad_input_is_an_error_and_no_result(tmp_path):
     path = configure(tmp_path, [weeks(8, 1)], label="defaultd")
     status, out, err = shiftmon("backtest", path)
