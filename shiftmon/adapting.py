@@ -13,13 +13,14 @@ import pandas as pd
 
 from shiftmon.adaptation.automatic import Representation, RepresentationSearch
 from shiftmon.adaptation.weights import check_target, ess, flattening_exponent, normalised
-from shiftmon.baseline import Baseline, ColumnName, ColumnNames, Measurement, TableLike, checks_keywords
+from shiftmon.baseline import Baseline, ColumnName, ColumnNames, Measurement, TableLike
 from shiftmon.columns.sampling import Sampling
 from shiftmon.errors import ConfigError, DataError
 from shiftmon.explain.shifts import features_of
 from shiftmon.figures import Estimate
 from shiftmon.result import Result
 from shiftmon.schema.arrays import Array
+from shiftmon.schema.keywords import checks_keywords
 from shiftmon.schema.limits import FEWEST_ROWS
 from shiftmon.schema.options import Method, Options, Task
 from shiftmon.shift.sample import Sample

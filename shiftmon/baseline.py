@@ -1,15 +1,13 @@
 """`Baseline`: prepared once from a table, and compared with many windows."""
 
 import io
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
-from functools import wraps
-from inspect import signature
 from os import PathLike
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import IO, Any, Literal, ParamSpec, Protocol, TypeAlias, TypeVar, get_args
+from typing import IO, Any, Literal, Protocol, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -34,9 +32,9 @@ from shiftmon.periods.split import window_length
 from shiftmon.periods.yardstick import Yardstick
 from shiftmon.result import Result
 from shiftmon.schema.arrays import Array
+from shiftmon.schema.keywords import checks_keywords
 from shiftmon.schema.levels import level_key
 from shiftmon.schema.limits import FEWEST_ROWS
-from shiftmon.schema.names import suggestion
 from shiftmon.schema.options import Method, Options, Task
 from shiftmon.shift import Comparison, fit_baseline
 
@@ -56,26 +54,8 @@ Labels = Literal["complete", "incomplete", "immature"]
 
 MOST_YARDSTICKS = 8
 
-_Arguments = ParamSpec("_Arguments")
-_Returned = TypeVar("_Returned")
-
 # More threads gain little on these matrices, stall on a busy machine, and change a result's last digits.
 _on_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
-
-
-def checks_keywords(function: Callable[_Arguments, _Returned]) -> Callable[_Arguments, _Returned]:
-    """An unknown keyword raises ConfigError, with the name that was probably meant."""
-    known = [name for name in signature(function).parameters if name != "self"]
-
-    @wraps(function)
-    def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Returned:
-        if faults := [
-            f"{name}: unknown key; {suggestion(name, known)}" for name in kwargs if name not in known
-        ]:
-            raise ConfigError("\n".join(faults))
-        return function(*args, **kwargs)
-
-    return checked
 
 
 class Baseline:

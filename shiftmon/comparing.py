@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from shiftmon.baseline import Baseline, ColumnName, ColumnNames, TableLike, checks_keywords
+from shiftmon.baseline import Baseline, ColumnName, ColumnNames, TableLike
 from shiftmon.result import Result
+from shiftmon.schema.keywords import checks_keywords
 from shiftmon.schema.options import Method, Options, Task
 
 

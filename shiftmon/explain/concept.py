@@ -127,7 +127,7 @@ class ConceptJudge:
 
     @property
     def _by_periods(self) -> bool:
-        """Among rows of a new kind only the whole window's test is valid, unless the periods' labels differ."""
+        """Among rows of a new kind, the whole window's test stands alone unless periods' labels differ."""
         status, yardstick = self.found.concept.status, self.unusual.yardstick
         # Rows outside the baseline can be judged where its own periods lie as far outside each other.
         familiar = yardstick.dependent and not self.found.covariate.detected

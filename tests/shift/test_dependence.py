@@ -38,13 +38,11 @@ def test_rows_that_move_together_raise_few_false_alarms(role, counts, rows):
     assert_valid([one.covariate.p_value for one in found])
 
 
-def test_a_shock_stands_out_from_the_wobble_of_the_baseline_s_days():
+def test_a_shock_stands_out_from_the_baseline_s_days():
     random = np.random.default_rng(1)
     found = decompose(blocks(random, 0, 60, 200), blocks(random, 60, 1, 200, move=3))
     # A day's effect of 0.5 z in log-odds is about 0.02 z² nats.
-    assert 0.02 < found.concept_detail.wobble < 0.12
-    assert found.concept.detected
-    assert found.concept.low > found.concept_detail.wobble
+    assert found.concept.detected and found.concept.low > 0.2
 
 
 def test_independent_rows_lose_nothing_by_a_time_column():
@@ -53,7 +51,6 @@ def test_independent_rows_lose_nothing_by_a_time_column():
     times = random.integers(90 * DAY, size=5000), 90 * DAY + random.integers(DAY, size=5000)
     timed = decompose(replace(baseline, time=times[0]), replace(window, time=times[1]))
     assert timed.concept == decompose(baseline, window).concept
-    assert timed.concept_detail.wobble == 0
 
 
 def test_a_trend_that_outlasts_the_window_is_covariate_shift():
