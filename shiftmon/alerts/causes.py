@@ -10,7 +10,10 @@ from shiftmon.records import Incident
 
 
 def one_page_a_cause(
-    incidents: Sequence[Incident], known: Collection[str], series_of: Callable[[Incident], Series | None]
+    incidents: Sequence[Incident],
+    known: Collection[str],
+    series_of: Callable[[Incident], Series | None],
+    blames_the_score: Callable[[Incident], bool],
 ) -> list[Incident]:
     """Cover each new incident that only repeats another alert's, and uncover one that outlasts its cover.
 
@@ -28,7 +31,7 @@ def one_page_a_cause(
             cover = next(
                 (other for other in others if not other.covered_by and holds(other, lead.opened)), None
             )
-            if cover and not _is_another_cause(lead, cover, series):
+            if cover and not _is_another_cause(lead, cover, series, blames_the_score(lead)):
                 lead = replace(lead, covered_by=cover.id)
         if lead.covered_by and _outlasts(lead, by_id.get(lead.covered_by), series):
             lead = replace(lead, covered_by=None)
@@ -43,11 +46,12 @@ def _may_cover(cover: Incident, incident: Incident) -> bool:
     return cover.is_failure and cover.alert != incident.alert
 
 
-def _is_another_cause(incident: Incident, cover: Incident, series: Series) -> bool:
+def _is_another_cause(incident: Incident, cover: Incident, series: Series, of_the_score: bool) -> bool:
     """It began after the other had settled: from calm, or with a jump."""
     since = series.measured(cover.opened, incident.opened, backwards=True)
     before = [signal for _, signal in islice(since, 2)]
-    if incident.alert == "input_failure":
+    # A broken input corrects what an earlier page blamed, unless that was the model already.
+    if incident.alert == "input_failure" and not (of_the_score and cover.alert == "model_failure"):
         return bool(before)
     return len(before) == 2 and (series.at(incident.opened).news or all(s.level == "calm" for s in before))
 

@@ -1,8 +1,9 @@
 """What a segment's windows say about the three alerts that page, and about a drift too small to page."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from datetime import datetime
+from itertools import islice, takewhile
 from statistics import median
 
 import numpy as np
@@ -17,6 +18,8 @@ RECENT = 8
 """Windows that a new jump must stand above, and whose evidence keeps an incident open."""
 SMALLEST_DRIFT = 0.1
 """Of the size from which one window's shift matters."""
+RUNS = 0.25
+"""The share of the inputs' false alarms that the p-values of single windows leave unspent."""
 
 Records = Sequence[WindowRecord]
 
@@ -26,16 +29,18 @@ class FailureRules:
     """Each rule judges the last of `records`, which are one segment's windows, oldest first."""
 
     window_alpha: Callable[[WindowRecord], float]
+    of_all_segments: Callable[[datetime], Collection[WindowRecord]]
+    """The windows that start at this time."""
 
     def input_failure(self, records: Records) -> Signal:
         record, earlier = records[-1], records[-RECENT - 1 : -1]
         if record.result.broken_inputs is None:
             return UNKNOWN
         before = {each.column for past in earlier for each in past.result.broken_inputs or ()}
-        if broken := self._broken(record):
+        if broken := self._broken_by_now(records):
             # A broken feature moves the score as well.
             cause = [each for each in broken if each.role == "feature"] or broken
-            news = any(each.column not in before for each in cause)
+            news = any(self._is_newly_broken(each.column, records) for each in cause)
             reliance = (
                 " The model relies on it." if cause[0].role == "feature" else " Check the model's serving."
             )
@@ -137,6 +142,49 @@ class FailureRules:
         """In a window that pages anyway, naming a broken input adds no false alarm."""
         alpha = 1.0 if self._spikes(record) or self._fails(record) else self._alpha(record, "inputs")
         return [each for each in record.result.broken_inputs or () if each.p_value <= alpha]
+
+    def _broken_by_now(self, records: Records) -> list[BrokenInput]:
+        """In the last window alone, or with weaker evidence in each of the last few."""
+        alone = self._broken(records[-1])
+        found = records[-1].result.broken_inputs or ()
+        return [each for each in found if each in alone or self._stays_broken(each.column, records)]
+
+    def _stays_broken(self, column: str, records: Records) -> bool:
+        """k independent windows all reach p with probability p^k. Runs of k ≥ 2 get 2^(1 − k) of RUNS each."""
+        alpha, weakest = RUNS * self._alpha(records[-1], "inputs"), 0.0
+        judged = (record.result for record in reversed(records) if record.result.broken_inputs is not None)
+        for count, result in enumerate(islice(judged, RECENT), 1):
+            own = [each.p_value for each in result.broken_inputs or () if each.column == column]
+            # Where periods differ, one that follows an unusual one is no second witness.
+            if not own or result.covariate.usual:
+                break
+            weakest = max(weakest, *own)
+            if count > 1 and weakest**count <= alpha * 2 ** (1 - count):
+                return True
+        return False
+
+    def _is_newly_broken(self, column: str, records: Records) -> bool:
+        """No recent window paged for it. If one of another segment did, this segment has been sound since."""
+        places = range(max(len(records) - 1 - RECENT, 0), len(records) - 1)
+        if any(each.column == column for at in places for each in self._broken_by_now(records[: at + 1])):
+            return False
+        meanwhile = [
+            records[at].result
+            for at in places
+            if any(
+                each.column == column
+                for other in self.of_all_segments(records[at].start)
+                for each in self._broken(other)
+            )
+        ]
+        # The first window is left out: a change that began within it shows there only in part.
+        sound = [
+            result
+            for result in meanwhile[1:]
+            if result.broken_inputs is not None
+            and not any(note.fault and note.column == column for note in result.notes)
+        ]
+        return not meanwhile or len(sound) >= 2
 
     def _has_broken_feature(self, record: WindowRecord) -> bool:
         return any(each.role == "feature" for each in self._broken(record))

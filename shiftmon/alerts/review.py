@@ -40,6 +40,9 @@ def review_windows(
     stretch = _Stretch(windows, known, since)
     track = stretch.track
     segments = Counter(record.start for record in windows if record.segment is not None)
+    by_start: dict[datetime, list[WindowRecord]] = defaultdict(list)
+    for record in windows:
+        by_start[record.start].append(record)
 
     def alpha(record: WindowRecord) -> float:
         window = window_alpha(settings.false_alarms_per_year, record, segments[record.start])
@@ -48,7 +51,7 @@ def review_windows(
     def covariate_shift(record: WindowRecord) -> Signal:
         return signals.covariate_shift(record, alpha(record) * SHARES["concept"])
 
-    rules = FailureRules(alpha)
+    rules = FailureRules(alpha, by_start.__getitem__)
     inputs = track("input_failure", _recent(rules.input_failure), settling=0)
     of_features = [incident for incident in inputs if not stretch.blames_the_score(incident)]
     # In the order in which they explain each other.
@@ -65,8 +68,9 @@ def review_windows(
         *track("score_shift", _each(signals.score_shift)),
         *track("miscalibration", _each(signals.miscalibration)),
     ]
+    known_ids = {incident.id for incident in known}
     found = [
-        *one_page_a_cause([*failures, *side_effects], {incident.id for incident in known}, stretch.series_of),
+        *one_page_a_cause([*failures, *side_effects], known_ids, stretch.series_of, stretch.blames_the_score),
         *track("concept_drift", _between(failures, rules.concept_drift)),
         *track("data_quality", _each(signals.data_quality), patience=1),
         *track("no_data", _each(signals.no_data), patience=1),

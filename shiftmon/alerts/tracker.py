@@ -95,7 +95,9 @@ class Tracker:
             lead = current[-1]
             # A lasting shift in one segment must not hide a new one elsewhere.
             apart = lead.segment is not None and any(
-                has_jumped(self._series[segment], lead.opened, start) for segment in fresh
+                has_jumped(self._series[segment], lead.opened, start)
+                or self._settled(segment, self._last_seen(lead, start), start)
+                for segment in fresh
             )
             return None if apart else lead
         # Late or revised rows can show that an incident ended later, or began sooner, than it seemed to.
@@ -106,6 +108,15 @@ class Tracker:
             if lead.opened > start and not self._settled(leader(fresh), start, lead.opened):
                 return self._update(lead, opened=start)
         return None
+
+    def _last_seen(self, lead: Incident, start: datetime) -> datetime:
+        """The end of the last window up to `start` that could be judged, in the lead's own segments."""
+        ends = [lead.opened]
+        for incident in (lead, *self._followers(lead)):
+            if series := self._series.get(incident.segment):
+                measured = series.measured(lead.opened, start, backwards=True)
+                ends += [record.end for record, _ in islice(measured, 1)]
+        return max(ends)
 
     def _join(self, lead: Incident, segment: str | None, signal: Signal, start: datetime) -> None:
         if segment == lead.segment:

@@ -42,6 +42,11 @@ MARKS = {
 }
 
 
+def weakly(mark, column, p_value=0.003):
+    found = MARKS[mark].broken_inputs
+    return replace(MARKS[mark], broken_inputs=(*found, BrokenInput(column, "feature", "stuck", p_value, "")))
+
+
 def records(line):
     return [record(number, MARKS[mark]) for number, mark in enumerate(line)]
 
@@ -68,11 +73,56 @@ def pages(ledger):
         ("..aaabbb", [(2, "input"), (5, "input")]),
         ("..aaaAAA", [(2, "input"), (5, "concept")]),
         ("..aaacccc", [(2, "input"), (5, "concept")]),
+        ("..msss..", [(2, "model")]),
         ("..SSSS..cc", [(2, "input"), (8, "concept")]),
     ],
 )
 def test_each_cause_pages_once(line, expected):
     assert pages(Ledger().daily(records(line))) == pages(Ledger().write(records(line))) == expected
+
+
+def in_regions(whole, **regions):
+    lines = {None: whole} | {f"region={name}": line for name, line in regions.items()}
+    return [
+        record(number, MARKS[mark], segment)
+        for segment, line in lines.items()
+        for number, mark in enumerate(line)
+        if mark != " "
+    ]
+
+
+@pytest.mark.parametrize(
+    ("whole", "north", "south", "days"),
+    [
+        ("...uuu", "..uuuu", "...uuu", [2]),
+        ("..uuuu", "..uuuu", "..  uu", [2]),
+        (".......uu", "..uuuuuuu", ".......uu", [2, 7]),
+    ],
+)
+def test_a_broken_feature_pages_again_only_where_it_spreads_later(whole, north, south, days):
+    assert pages(Ledger().daily(in_regions(whole, north=north, south=south))) == [(d, "input") for d in days]
+
+
+def test_weak_evidence_of_a_broken_feature_adds_up_where_windows_are_independent():
+    def told(*results):
+        return pages(Ledger().daily([record(number, each) for number, each in enumerate(results)]))
+
+    weak = weakly("?", "a")
+    assert told(weak, weak, weak) == [(1, "input")]
+    assert told(weak, MARKS["?"], weak) == []
+    seasonal = replace(weak, covariate=replace(weak.covariate, usual=0.3))
+    assert told(seasonal, seasonal, seasonal) == []
+
+
+def test_a_second_broken_feature_pages_though_its_first_window_showed_it_weakly():
+    line = [*records("..uuu"), record(5, weakly("u", "b")), record(6, weakly("u", "b", 1e-12))]
+    assert pages(Ledger().daily(line)) == [(2, "input"), (6, "input")]
+
+
+def test_the_incident_of_a_segment_that_has_vanished_hides_no_later_one():
+    lasting = replace(MARKS["m"], loss=replace(MARKS["m"].loss, evidence=evidence(0, 0)))
+    line = [*in_regions("........", north="..mm"), record(8, lasting)]
+    assert pages(Ledger().daily(line)) == [(2, "model"), (8, "model")]
 
 
 def test_labels_that_confirm_a_broken_score_do_not_page_again():
