@@ -108,8 +108,10 @@ class ConceptJudge:
         both = unusual.yardstick.usual_concept > 0 and not unusual.score_changed
         p_value = max(p_values) if both else min(p_values[used] * (1 + unusual.score_changed), 1.0)
         seen = (ratio, plain)[used]
-        reach = 1.96 * float(np.sqrt(seen.own_variance + seen.shared_variance)[0])
-        value, low, high = np.exp((seen.effect[0] + np.array([0, -reach, reach])).clip(-20, 20))
+        # A score of nearly 0 or 1 is due nearly no loss, and a ratio to that would run into thousands.
+        shown = plain if unusual.score_changed and plain.effect[0] >= matters else seen
+        reach = 1.96 * float(np.sqrt(shown.own_variance + shown.shared_variance)[0])
+        value, low, high = np.exp((shown.effect[0] + np.array([0, -reach, reach])).clip(-20, 20))
         return Loss(
             ratio=value,
             low=low,

@@ -210,11 +210,11 @@ class _Columns:
             yield Mark("rescaled", column.name, p_value, 1.0, message)
 
     def _far(self) -> Iterator[Mark]:
-        """No period of the baseline has values so far outside the baseline's range."""
+        """No period has values so far outside the baseline's range. A few infinite ones have their own note."""
         for column in map(_single, self.columns):
             stats = self.unusual.window.stats[column.name]
             share = stats.far + stats.extreme - column.baseline.extreme
-            if stats.far and share > 0 and not column.constant:
+            if share > (0 if stats.far else BROKEN_SHARE) and not column.constant:
                 angle, variance = share_statistic(np.array([share]), self.x.shape[1])
                 message = (
                     f"{in_percent(share)} of rows have {column.name!r} far outside the baseline's range, "

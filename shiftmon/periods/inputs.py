@@ -116,10 +116,13 @@ def _scales(ordered: Array, levels: Array) -> Statistics:
     logs = np.log(np.where(used, size, 1))
     mean = logs.sum(axis=1) / count
     values = np.where(used, ordered, 0).astype(float)
-    spread = (np.abs(values - (values.sum(axis=1) / count)[:, None]) * used).sum(axis=1) / count
+    centre = values.sum(axis=1) / count
+    spread = (np.abs(values - centre[:, None]) * used).sum(axis=1) / count
+    # Rounding gives a constant a spread of nearly 0, which would pass for a smaller unit.
+    spread[spread <= 1e-12 * np.abs(centre)] = np.nan
     return {
         "magnitude": Statistic(mean, np.maximum((logs * logs).sum(axis=1) / count - mean**2, 0.01) / count),
-        "width": Statistic(np.log(np.where(spread > 0, spread, np.nan)), 1 / count),
+        "width": Statistic(np.log(spread), 1 / count),
     }
 
 

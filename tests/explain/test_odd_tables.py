@@ -1,0 +1,54 @@
+"""Failures that must be named in tables of an unusual shape."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from shiftmon import Baseline
+
+
+def loans(count, first_day, days):
+    random = np.random.default_rng(first_day)
+    debt, income = random.normal(size=(2, count))
+    chance = expit(2 * debt - income)
+    at = pd.Timestamp("2025-01-06") + pd.to_timedelta(first_day + np.arange(count) * days / count, "D")
+    return pd.DataFrame(
+        {"at": at, "debt": debt, "income": income, "p": chance, "y": random.random(count) < chance}
+    ).astype({"y": float})
+
+
+PAST, WINDOW = loans(2000, 0, 28), loans(500, 28, 3)
+
+
+def fitted(rows):
+    return Baseline(rows, label="y", score="p", time="at")
+
+
+def broken(result):
+    return [(each.column, each.code) for each in result.broken_inputs]
+
+
+@pytest.fixture(scope="module")
+def baseline():
+    return fitted(PAST)
+
+
+@pytest.mark.parametrize("column", ["debt", "p"])
+def test_a_column_of_infinite_values_is_broken(baseline, column):
+    assert broken(baseline.compare(WINDOW.assign(**{column: np.inf})))[0] == (column, "out_of_range")
+
+
+def test_a_small_constant_is_stuck_and_not_in_another_unit(baseline):
+    result = baseline.compare(WINDOW.assign(p=0.0123))
+    assert broken(result) == [("p", "stuck")]
+    log_loss = result.performance["log_loss"]
+    assert result.loss.ratio == pytest.approx(log_loss.realized / log_loss.baseline, rel=0.1)
+
+
+@pytest.mark.parametrize("rows", [PAST[::40], PAST.assign(y=PAST.y[:400])], ids=["50 rows", "few days"])
+def test_a_baseline_with_few_labelled_periods_still_judges(rows):
+    baseline = fitted(rows)
+    calm, inverted = baseline.compare(WINDOW), baseline.compare(WINDOW.assign(p=1 - WINDOW.p))
+    assert (broken(calm), calm.loss.detected) == ([], False)
+    assert (broken(inverted), inverted.loss.detected) == ([("p", "unrelated_score")], True)
