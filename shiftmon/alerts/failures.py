@@ -10,7 +10,16 @@ import numpy as np
 
 from shiftmon.alerts.budget import SHARES, Test
 from shiftmon.alerts.pooling import SPANS, Windows
-from shiftmon.alerts.signals import CALM, UNKNOWN, WARM, WARM_P_VALUE, Signal, labels_settled, reaches
+from shiftmon.alerts.signals import (
+    CALM,
+    UNKNOWN,
+    WARM,
+    WARM_P_VALUE,
+    Signal,
+    labels_settled,
+    loss_is_raised,
+    reaches,
+)
 from shiftmon.figures import BrokenInput, Estimate, Evidence
 from shiftmon.records import WindowRecord
 
@@ -107,16 +116,19 @@ class FailureRules:
             return Signal("hot", _loss_summary(record, loss.ratio, "The model's loss"), news=news)
         if not labels_settled(record):
             return UNKNOWN
-        ratio, span = _lasting_loss(self._since_the_last_failure(records), self._alpha(record, "pooled loss"))
+        # The loss of broken scores, during that failure or just after it, is no second one.
+        run = _newest(self._since_the_last_failure(records), lambda each: not self._broken(each))
+        if not run:
+            return WARM
+        ratio, span = _lasting_loss(run, self._alpha(record, "pooled loss"))
         if span:
             return Signal(
                 "hot", _loss_summary(record, ratio, f"Over the last {span} windows, the model's loss")
             )
-        raised = loss.p_value <= WARM_P_VALUE and loss.ratio >= loss.matters_from**0.5
         recent = _not_ruled_out(
             records, lambda each: bool(each.result.loss and each.result.loss.low > loss.high)
         )
-        return WARM if raised or _lasting_loss(recent, WARM_P_VALUE)[1] else CALM
+        return WARM if loss_is_raised(record) or _lasting_loss(recent, WARM_P_VALUE)[1] else CALM
 
     def _alpha(self, record: WindowRecord, test: Test) -> float:
         return self.window_alpha(record) * SHARES[test]
@@ -150,7 +162,7 @@ class FailureRules:
         return [each for each in found if each in alone or self._stays_broken(each.column, records)]
 
     def _stays_broken(self, column: str, records: Records) -> bool:
-        """k independent windows all reach p with probability p^k. Runs of k ≥ 2 get 2^(1 − k) of RUNS each."""
+        """k independent windows all reach p with probability p^k. A run of k gets 2^(1 − k) of RUNS."""
         alpha, weakest = RUNS * self._alpha(records[-1], "inputs"), 0.0
         judged = (record.result for record in reversed(records) if record.result.broken_inputs is not None)
         for count, result in enumerate(islice(judged, RECENT), 1):
@@ -200,7 +212,7 @@ class FailureRules:
         def sound(record: WindowRecord) -> bool:
             return not (self._spikes(record) or self._fails(record) or self._has_broken_feature(record))
 
-        return list(takewhile(sound, reversed(records)))[::-1]
+        return _newest(records, sound)
 
     def _jumped(self, records: Records) -> bool:
         recent, alpha = records[-RECENT - 1 :], min(self._alpha(records[-1], "concept"), 0.01)
@@ -237,7 +249,12 @@ def _proven(record: WindowRecord) -> Estimate | None:
 
 def _not_ruled_out(records: Records, ruled_out: Callable[[WindowRecord], bool]) -> Records:
     """The recent windows, back to one that was clearly worse than the last."""
-    return list(takewhile(lambda record: not ruled_out(record), reversed(records[-RECENT:])))[::-1]
+    return _newest(records[-RECENT:], lambda record: not ruled_out(record))
+
+
+def _newest(records: Records, holds: Callable[[WindowRecord], bool]) -> Records:
+    """The longest run at the end of which each window has the property."""
+    return list(takewhile(holds, reversed(records)))[::-1]
 
 
 def _of_concept(record: WindowRecord) -> Evidence | None:
@@ -285,6 +302,8 @@ def _loss_summary(record: WindowRecord, ratio: float, subject: str) -> str:
         cause = "The scores no longer follow the features as they did: check the model's serving."
     elif result.concept.status == "no_overlap":
         cause = "The rows lie outside the baseline, so concept shift could not be measured."
+    elif result.concept.status != "ok":
+        cause = "The window has too few labelled rows for concept shift to be measured."
     else:
         cause = "No concept shift stands out."
     return f"{subject} is {ratio:.3g} times what these rows should give. {cause}"

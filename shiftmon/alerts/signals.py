@@ -6,6 +6,7 @@ from typing import Literal
 from shiftmon.figures import Estimate
 from shiftmon.formatting import in_percent
 from shiftmon.records import WindowRecord
+from shiftmon.schema.limits import FEWEST_ROWS
 
 Level = Literal["hot", "warm", "calm", "unknown"]
 """The gravest first."""
@@ -41,6 +42,12 @@ def labels_settled(record: WindowRecord) -> bool:
     return not record.result.provisional or rows.labelled >= SETTLED_COVERAGE * rows.window
 
 
+def loss_is_raised(record: WindowRecord) -> bool:
+    """Too little to open an incident, and too much to close one."""
+    loss = record.result.loss
+    return loss is not None and loss.p_value <= WARM_P_VALUE and loss.ratio >= loss.matters_from**0.5
+
+
 def covariate_shift(record: WindowRecord, alpha: float) -> Signal:
     shift = record.result.covariate
     if shift.status != "ok":
@@ -72,18 +79,26 @@ def performance_drop(record: WindowRecord) -> Signal:
         return Signal("hot", f"The model is worse than on the baseline in {', '.join(dropped)}.")
     # An estimate cannot see concept shift, so only labels show that the model has recovered.
     realized = any(metric.realized is not None for metric in metrics.values())
-    return CALM if realized and labels_settled(record) else UNKNOWN
+    return _unless_the_loss_is_raised(record) if realized else UNKNOWN
 
 
 def score_shift(record: WindowRecord) -> Signal:
     scored = any(column.role == "score" and column.psi is not None for column in record.result.columns)
-    return _by_note(record, "score_distribution") or (CALM if scored else UNKNOWN)
+    return _by_note(record, "score_distribution") or (
+        CALM if scored and record.result.rows.window >= FEWEST_ROWS else UNKNOWN
+    )
 
 
 def miscalibration(record: WindowRecord) -> Signal:
     return _by_note(record, "calibration") or (
-        CALM if record.result.loss and labels_settled(record) else UNKNOWN
+        _unless_the_loss_is_raised(record) if record.result.loss else UNKNOWN
     )
+
+
+def _unless_the_loss_is_raised(record: WindowRecord) -> Signal:
+    if not labels_settled(record):
+        return UNKNOWN
+    return WARM if loss_is_raised(record) else CALM
 
 
 def _by_note(record: WindowRecord, code: str) -> Signal | None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import product
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import betainc, ndtr
 
 from shiftmon.columns.categorical import CategoryColumn
 from shiftmon.columns.features import Column
@@ -210,7 +210,7 @@ class _Columns:
             yield Mark("rescaled", column.name, p_value, 1.0, message)
 
     def _far(self) -> Iterator[Mark]:
-        """No period has values so far outside the baseline's range. A few infinite ones have their own note."""
+        """No period has values so far outside the baseline's range. A few infinite ones have another note."""
         for column in map(_single, self.columns):
             stats = self.unusual.window.stats[column.name]
             share = stats.far + stats.extreme - column.baseline.extreme
@@ -255,6 +255,8 @@ class _Columns:
                 continue
             if before > 0.5 and now < 0.999:
                 continue
+            if level and self._is_independent(row):
+                p_value = _chance_of_gathering(now, self.x.shape[1], before, self.marginals.rows.shape[1])
             plain = not self.prefix and column.width == 1
             what = column.describe(Condition(row, "==", value)) if plain else f"one value of {column.name!r}"
             message = (
@@ -262,6 +264,23 @@ class _Columns:
                 f"against {in_percent(before)} in the baseline."
             )
             yield Mark("stuck", column.name, p_value, float(shares[row]), message)
+
+    def _is_independent(self, row: int) -> bool:
+        """Whether the baseline's periods differ in this column by no more than sampling noise."""
+        yardstick, sample = self.unusual.yardstick, self.unusual.rows.sample
+        alike = yardstick.spreads[self.prefix + "divergence"].dispersion[row] == 1
+        return bool(alike and not yardstick.dependent and sample.group is None and sample.weight is None)
+
+
+def _chance_of_gathering(now: float, rows: int, before: float, baseline_rows: int) -> float:
+    """That `now` or more of independent rows have a value, which `before` of the baseline's rows have.
+
+    It is the binomial tail at the upper end of the baseline's share, times the number of values that can be
+    so common. A share of a few levels is too coarse for the periods' spread, which makes far less of it.
+    """
+    share = min(before + (1 + np.sqrt(before * (1 - before) * baseline_rows)) / baseline_rows, 1.0)
+    count = round(now * rows)
+    return min(float(betainc(count, rows - count + 1, share)) / share, 1.0)
 
 
 def _single(column: Column) -> NumberColumn | CategoryColumn:

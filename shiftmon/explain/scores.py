@@ -7,6 +7,7 @@ import numpy as np
 from shiftmon.explain.unusual import Unusual, smallest
 from shiftmon.figures import Note
 from shiftmon.formatting import number
+from shiftmon.schema.limits import FEWEST_ROWS
 
 BIAS_MATTERS = 0.14
 """Standard deviations of a row's error. That is 0.01 nats, from which a concept shift matters."""
@@ -16,7 +17,8 @@ def score_notes(unusual: Unusual) -> Iterator[Note]:
     score, values = unusual.encoder.score, unusual.rows.score
     if score is None or values is None or np.isnan(values).all():
         return
-    if (found := unusual.inputs.get("score/divergence")) is not None:
+    # With under five rows in a decile, the divergence is noisier than its variance says.
+    if values.shape[1] >= FEWEST_ROWS and (found := unusual.inputs.get("score/divergence")) is not None:
         excess = (unusual.value("score/divergence") ** 2 - unusual.centre("score/divergence") ** 2) / 2
         p_values = np.where(excess >= unusual.encoder.options.min_covariate, found.p_above, 1.0)
         if smallest(p_values) <= unusual.alpha:

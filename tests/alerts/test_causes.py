@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shiftmon.figures import BrokenInput, Estimate, Evidence, Loss
+from shiftmon.figures import BrokenInput, Estimate, Evidence, Loss, Metric
 from tests.alerts.timelines import RESULTS, Ledger, concept
 from tests.outputs.review_samples import FIRST_DAY, record
 
@@ -39,6 +39,7 @@ MARKS = {
     "u": result("?", broken="a"),
     "s": result(loss=6, broken="p", score_changed=True),
     "S": result("?", broken="p"),
+    "t": result(broken="p", score_changed=True),  # Too few labels to show the loss.
 }
 
 
@@ -73,6 +74,7 @@ def pages(ledger):
         ("..aaabbb", [(2, "input"), (5, "input")]),
         ("..aaaAAA", [(2, "input"), (5, "concept")]),
         ("..aaacccc", [(2, "input"), (5, "concept")]),
+        ("..tttss..", [(2, "input")]),
         ("..msss..", [(2, "model")]),
         ("..SSSS..cc", [(2, "input"), (8, "concept")]),
     ],
@@ -123,6 +125,15 @@ def test_the_incident_of_a_segment_that_has_vanished_hides_no_later_one():
     lasting = replace(MARKS["m"], loss=replace(MARKS["m"].loss, evidence=evidence(0, 0)))
     line = [*in_regions("........", north="..mm"), record(8, lasting)]
     assert pages(Ledger().daily(line)) == [(2, "model"), (8, "model")]
+
+
+def test_a_loss_that_is_still_raised_does_not_close_a_drop():
+    metric = Metric(baseline=0.8, realized=0.7)
+    raised = replace(MARKS["m"], performance={"accuracy": metric})
+    dropped = replace(raised, performance={"accuracy": replace(metric, dropped=True)})
+    line = [dropped, raised, raised, *[replace(MARKS["."], performance={"accuracy": metric})] * 2]
+    ledger = Ledger("performance_drop").daily([record(number, each) for number, each in enumerate(line)])
+    assert ledger.spans() == [(None, 0, 3)]
 
 
 def test_labels_that_confirm_a_broken_score_do_not_page_again():

@@ -46,6 +46,22 @@ def test_a_small_constant_is_stuck_and_not_in_another_unit(baseline):
     assert result.loss.ratio == pytest.approx(log_loss.realized / log_loss.baseline, rel=0.1)
 
 
+def test_a_stuck_flag_is_as_unlikely_as_its_share_says():
+    def flagged(rows, flag):
+        return rows.assign(flag=flag, p=expit(rows.debt + 2 * flag)).drop(columns="y")
+
+    past = flagged(PAST, np.random.default_rng(1).random(len(PAST)) < 0.8)
+    baseline = Baseline(past, score="p", time="at")
+    assert baseline.compare(flagged(WINDOW[:20], True)).broken_inputs == ()
+    (stuck,) = baseline.compare(flagged(WINDOW[:100], True)).broken_inputs
+    assert (stuck.column, stuck.code) == ("flag", "stuck") and 0.8**100 < stuck.p_value < 1e-6
+
+
+def test_a_few_scores_are_not_taken_for_another_distribution(baseline):
+    results = [baseline.compare(WINDOW[first : first + 20]) for first in range(0, 500, 20)]
+    assert "score_distribution" not in {note.code for result in results for note in result.notes}
+
+
 @pytest.mark.parametrize("rows", [PAST[::40], PAST.assign(y=PAST.y[:400])], ids=["50 rows", "few days"])
 def test_a_baseline_with_few_labelled_periods_still_judges(rows):
     baseline = fitted(rows)
