@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from datetime import datetime
 from itertools import islice
 
 from shiftmon.alerts.series import Series
@@ -28,10 +29,9 @@ def one_page_a_cause(
             continue
         if lead.id not in known:
             others = (by_id[other.id] for other in reversed(leads[:place]) if _may_cover(other, lead))
-            cover = next(
-                (other for other in others if not other.covered_by and holds(other, lead.opened)), None
-            )
-            if cover and not _is_another_cause(lead, cover, series, blames_the_score(lead)):
+            began = series.at(lead.opened).pooled_from or lead.opened
+            cover = next((o for o in others if not o.covered_by and _overlaps(o, began, lead.opened)), None)
+            if cover and not _is_another_cause(lead, began, cover, series, blames_the_score(lead)):
                 lead = replace(lead, covered_by=cover.id)
         if lead.covered_by and _outlasts(lead, by_id.get(lead.covered_by), series):
             lead = replace(lead, covered_by=None)
@@ -46,9 +46,15 @@ def _may_cover(cover: Incident, incident: Incident) -> bool:
     return cover.is_failure and cover.alert != incident.alert
 
 
-def _is_another_cause(incident: Incident, cover: Incident, series: Series, of_the_score: bool) -> bool:
+def _overlaps(incident: Incident, first: datetime, last: datetime) -> bool:
+    return incident.opened <= last and holds(incident, max(first, incident.opened))
+
+
+def _is_another_cause(
+    incident: Incident, began: datetime, cover: Incident, series: Series, of_the_score: bool
+) -> bool:
     """It began after the other had settled: from calm, or with a jump."""
-    since = series.measured(cover.opened, incident.opened, backwards=True)
+    since = series.measured(cover.opened, began, backwards=True)
     before = [signal for _, signal in islice(since, 2)]
     # A broken input corrects what an earlier page blamed, unless that was the model already.
     if incident.alert == "input_failure" and not (of_the_score and cover.alert == "model_failure"):
@@ -59,5 +65,8 @@ def _is_another_cause(incident: Incident, cover: Incident, series: Series, of_th
 def _outlasts(incident: Incident, cover: Incident | None, series: Series) -> bool:
     if cover is not None and cover.closed is None:
         return False
-    since = max(cover.closed, incident.opened) if cover and cover.closed else incident.opened
-    return any(signal.level == "hot" for _, signal in series.measured(since, incident.closed))
+    ended = cover.closed if cover and cover.closed else incident.opened
+    since = max(ended, incident.opened)
+    later = (signal for _, signal in series.measured(since, incident.closed) if signal.level == "hot")
+    # A run of windows stays hot for a while after its cause has gone.
+    return any(not signal.rests_on_windows_before(ended) for signal in later)

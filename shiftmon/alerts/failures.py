@@ -79,7 +79,7 @@ class FailureRules:
         nats, span = self._lasting_shift(run, self._alpha(record, "pooled concept"), detail.matters_from)
         if span and (not record.result.concept.usual or self._hurts(run[-span:])):
             summary = f"A concept shift of about {nats:.2g} nats shows in the last {span} windows together."
-            return Signal("hot", summary, Estimate("ok", nats))
+            return Signal("hot", summary, Estimate("ok", nats), pooled_from=run[-span].start)
         least, high = detail.matters_from / 2, record.result.concept.high or np.inf
         recent = _not_ruled_out(records, lambda each: (each.result.concept.low or 0.0) > high)
         lingers = self._lasting_shift(recent, WARM_P_VALUE, least)[1] and (
@@ -122,9 +122,8 @@ class FailureRules:
             return WARM
         ratio, span = _lasting_loss(run, self._alpha(record, "pooled loss"))
         if span:
-            return Signal(
-                "hot", _loss_summary(record, ratio, f"Over the last {span} windows, the model's loss")
-            )
+            summary = _loss_summary(record, ratio, f"Over the last {span} windows, the model's loss")
+            return Signal("hot", summary, pooled_from=run[-span].start)
         recent = _not_ruled_out(
             records, lambda each: bool(each.result.loss and each.result.loss.low > loss.high)
         )

@@ -1,6 +1,7 @@
 """What one window says about one alert."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from shiftmon.figures import Estimate
@@ -31,6 +32,11 @@ class Signal:
     size: Estimate | None = None
     news: bool = False
     """It is hot for another reason than the windows before it, or far more so."""
+    pooled_from: datetime | None = None
+    """The start of the first window, where several are hot only together."""
+
+    def rests_on_windows_before(self, time: datetime) -> bool:
+        return self.pooled_from is not None and self.pooled_from < time
 
 
 UNKNOWN, WARM, CALM = Signal("unknown"), Signal("warm"), Signal("calm")

@@ -56,7 +56,11 @@ class Tracker:
         taken = {incident.segment for incident in self._incidents.values() if holds(incident, start)}
         signals = {segment: series.at(start) for segment, series in self._series.items()}
         hot = {segment: signal for segment, signal in signals.items() if signal.level == "hot"}
-        fresh = {segment: signal for segment, signal in hot.items() if segment not in taken}
+        fresh = {
+            segment: signal
+            for segment, signal in hot.items()
+            if segment not in taken and not self._repeats_an_ended_one(signal, start)
+        }
         news = {
             segment: signal
             for segment, signal in hot.items()
@@ -74,6 +78,16 @@ class Tracker:
             lead = self._create(segment, replace(fresh[segment], summary=summary), start, None)
         for segment, signal in fresh.items():
             self._join(lead, segment, signal, start)
+
+    def _repeats_an_ended_one(self, signal: Signal, start: datetime) -> bool:
+        """Windows that have paged must not page again, as part of a longer run, once the change is over."""
+        return any(
+            lead.closed
+            and signal.rests_on_windows_before(lead.closed)
+            and self._settled(lead.segment, lead.closed, start)
+            for lead in self._leads()
+            if lead.opened != lead.closed and lead.opened < start
+        )
 
     def _is_free(self, segment: str | None, start: datetime) -> bool:
         """Whether every incident up to this window has had the time to settle."""
