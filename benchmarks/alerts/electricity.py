@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks.alerts.replay import Checker, replay
 from shiftmon.baseline import Baseline
-from shiftmon.records import WindowRecord
+from shiftmon.records import FAILURES, WindowRecord
 
 WEEK = timedelta(weeks=1)
 BASELINES = (
@@ -53,14 +53,14 @@ def _measure(frame: pd.DataFrame, first: str, weeks: int, cache: Path | None) ->
 
     live = mondays[weeks:]
     untouched = check(live, 0.0)
-    spikes = [page.incident for page in replay(untouched, "concept_spike")]
+    spikes = [page.incident for page in replay(untouched, *FAILURES)]
     inside = [any(s.opened <= week and (not s.closed or week < s.closed) for s in spikes) for week in live]
     # A shock that falls inside a spike that is already open cannot page again.
     onsets = [n for n in np.linspace(2, len(live) - SHOCK_WEEKS, SHOCKS, dtype=int) if not inside[n - 1]]
 
     def pages(onset: int, share: float) -> bool:
         records = [*untouched[:onset], *check(live[onset : onset + SHOCK_WEEKS], share)]
-        return any(page.fired >= onset for page in replay(records, "concept_spike"))
+        return any(page.fired >= onset for page in replay(records, *FAILURES))
 
     return (
         f"{weeks} weeks from {first}",

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 import pandas as pd
@@ -27,7 +28,7 @@ class Checker:
         if kept and kept.exists():
             result = Result.from_dict(json.loads(kept.read_text()))
         else:
-            result = self._baseline().compare(rows())
+            result = self._baseline().measure(rows(), period=self._length).result()
             if kept:
                 kept.parent.mkdir(parents=True, exist_ok=True)
                 kept.write_text(json.dumps(result.to_dict()))
@@ -43,12 +44,18 @@ class Episode:
     resolved: int | None = None
 
 
-def replay(records: Sequence[WindowRecord], alert: Alert) -> list[Episode]:
+def replay(records: Sequence[WindowRecord], *alerts: Alert) -> list[Episode]:
+    """The incidents of these alerts that notify. A window may come again, revised."""
     episodes: dict[str, Episode] = {}
-    for position, record in enumerate(records):
-        recent = records[max(position - LOOKBACK, 0) : position + 1]
+    current: dict[tuple[datetime, str | None], WindowRecord] = {}
+    for position, (start, checked) in enumerate(groupby(records, lambda record: record.start)):
+        current |= {(start, record.segment): record for record in checked}
+        first = start - LOOKBACK * (records[0].end - records[0].start)
+        recent = [record for record in current.values() if record.start >= first]
         known = [episode.incident for episode in episodes.values()]
-        for incident in review_windows(AlertSettings(), recent, known, since=record.start):
+        for incident in review_windows(AlertSettings(), recent, known, since=start):
             episode = episodes.setdefault(incident.id, Episode(incident, position))
             episode.incident, episode.resolved = incident, position if incident.closed else None
-    return [episode for episode in episodes.values() if episode.incident.alert == alert]
+    return [
+        each for each in episodes.values() if each.incident.alert in alerts and not each.incident.covered_by
+    ]

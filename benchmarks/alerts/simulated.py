@@ -9,7 +9,7 @@ from statistics import mean, median
 from benchmarks.alerts.replay import Checker, replay
 from benchmarks.alerts.streams import Stream, start_of
 from shiftmon.baseline import Baseline
-from shiftmon.records import WindowRecord
+from shiftmon.records import FAILURES, WindowRecord
 
 STEP_NATS, STEP_DAYS = 0.02, 5
 DRIFT_NATS, DRIFT_DAYS = 0.003, 10
@@ -45,20 +45,20 @@ def measure(seed: int, days: int, cache: Path | None) -> Outcome:
     end = onset + STEP_DAYS
     step = [*calm[:onset], *check(range(onset, end), STEP_NATS), *calm[end : end + AFTERMATH]]
     drift = [*calm[:onset], *check(range(onset, onset + DRIFT_DAYS), DRIFT_NATS)]
-    pages = [page for page in replay(step, "concept_spike") if page.fired >= onset]
+    pages = [page for page in replay(step, *FAILURES) if page.fired >= onset]
     found = [
         warning.fired - onset + 1 for warning in replay(drift, "concept_drift") if warning.fired >= onset
     ]
     return Outcome(
         shape=stream.shape,
         covariate=mean(record.result.covariate.value or 0.0 for record in calm),
-        false_pages=len(replay(calm, "concept_spike")),
+        false_pages=len(replay(calm, *FAILURES)),
         false_drifts=len(replay(calm, "concept_drift")),
         step_paged_at_once=any(page.fired == onset for page in pages),
         step_pages=len(pages),
         step_closed_in_time=bool(pages) and all(page.resolved in (end, end + 1) for page in pages),
         drift_found_after=min(found, default=None),
-        drift_pages=sum(page.fired >= onset for page in replay(drift, "concept_spike")),
+        drift_pages=sum(page.fired >= onset for page in replay(drift, *FAILURES)),
     )
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
+from scipy.signal import lfilter
 from scipy.special import expit, rel_entr
 
 FIRST_DAY = datetime(2025, 1, 1, tzinfo=UTC)
@@ -40,18 +41,50 @@ class Stream:
     def window(self, day: int, nats: float = 0.0) -> pd.DataFrame:
         """The rows of one day; the days before day 0 have not drifted."""
         random = np.random.default_rng([self.seed, day + BASELINE_DAYS])
-        mean = self._means[day] if day >= 0 else np.zeros(len(NUMERIC))
-        noise = random.normal(size=(ROWS, len(NUMERIC))) * np.exp(0.2 * mean[::-1])
-        rows = pd.DataFrame((mean + noise) @ self._mixing, columns=NUMERIC)
-        web = random.random(ROWS) < expit(mean[0])
-        rows["channel"] = np.where(web, "web", random.choice(["branch", "phone"], ROWS))
-        curve = 0.4 * rows.x0 * rows.x1 + 0.6 * np.sin(1.5 * rows.x2) + 0.5 * web
-        log_odds = (rows[NUMERIC] @ self._slopes + curve - 1.5).to_numpy()
+        rows, log_odds = self._features(random, day, ROWS)
         if nats:
             log_odds = _shifted(log_odds, SHAPES[self.shape](rows).to_numpy(), nats)
-        rows["label"] = random.random(ROWS) < expit(log_odds)
-        rows["time"] = start_of(day) + pd.to_timedelta(random.integers(86_400, size=ROWS), unit="s")
-        return rows
+        return _labelled(rows, log_odds, random, day)
+
+    def _features(self, random: np.random.Generator, day: int, count: int) -> tuple[pd.DataFrame, np.ndarray]:
+        """With the label's log odds."""
+        mean = self._means[day] if day >= 0 else np.zeros(len(NUMERIC))
+        noise = random.normal(size=(count, len(NUMERIC))) * np.exp(0.2 * mean[::-1])
+        rows = pd.DataFrame((mean + noise) @ self._mixing, columns=NUMERIC)
+        web = random.random(count) < expit(mean[0])
+        rows["channel"] = np.where(web, "web", random.choice(["branch", "phone"], count))
+        curve = 0.4 * rows.x0 * rows.x1 + 0.6 * np.sin(1.5 * rows.x2) + 0.5 * web
+        return rows, (rows[NUMERIC] @ self._slopes + curve - 1.5).to_numpy()
+
+
+class DependentStream(Stream):
+    """The rows of a day share an effect on the label, which lingers. A linear model scores them."""
+
+    ROWS, BASELINE_DAYS, SPREAD, PERSISTENCE = 1_200, 60, 0.25, 0.5
+
+    def __init__(self, seed: int) -> None:
+        super().__init__(seed)
+        shocks = np.random.default_rng([seed, 1]).standard_t(8, DAYS + self.BASELINE_DAYS)
+        self._effects = self.SPREAD * lfilter(
+            [(1 - self.PERSISTENCE**2) ** 0.5], [1, -self.PERSISTENCE], shocks
+        )
+
+    def baseline(self) -> pd.DataFrame:
+        return pd.concat([self.window(day) for day in range(-self.BASELINE_DAYS, 0)], ignore_index=True)
+
+    def window(self, day: int, nats: float = 0.0) -> pd.DataFrame:
+        random = np.random.default_rng([self.seed, 2, day + self.BASELINE_DAYS])
+        rows, log_odds = self._features(random, day, self.ROWS)
+        rows["score"] = expit(rows[NUMERIC] @ self._slopes - 1.3)
+        return _labelled(rows, log_odds + self._effects[day + self.BASELINE_DAYS], random, day)
+
+
+def _labelled(
+    rows: pd.DataFrame, log_odds: np.ndarray, random: np.random.Generator, day: int
+) -> pd.DataFrame:
+    rows["label"] = random.random(len(rows)) < expit(log_odds)
+    rows["time"] = start_of(day) + pd.to_timedelta(random.integers(86_400, size=len(rows)), unit="s")
+    return rows
 
 
 def start_of(day: int) -> datetime:
