@@ -41,8 +41,8 @@ def test_rows_that_move_together_raise_few_false_alarms(role, counts, rows):
 def test_a_shock_stands_out_from_the_baseline_s_days():
     random = np.random.default_rng(1)
     found = decompose(blocks(random, 0, 60, 200), blocks(random, 60, 1, 200, move=3))
-    # A day's effect of 0.5 z in log-odds is about 0.02 z² nats.
-    assert found.concept.detected and found.concept.low > 0.2
+    # A day's effect of 0.5 z in log-odds is about 0.02 z² nats, so 99 days in 100 stay under 0.12.
+    assert found.concept.detected and found.concept.low > 0.12
 
 
 def test_independent_rows_lose_nothing_by_a_time_column():
