@@ -78,8 +78,9 @@ class FailureRules:
             )
         nats, span = self._lasting_shift(run, self._alpha(record, "pooled concept"), detail.matters_from)
         if span and (not record.result.concept.usual or self._hurts(run[-span:])):
-            summary = f"A concept shift of about {nats:.2g} nats shows in the last {span} windows together."
-            return Signal("hot", summary, Estimate("ok", nats), pooled_from=run[-span].start)
+            return Signal(
+                "hot", _pooled_summary(nats, span), Estimate("ok", nats), pooled_from=run[-span].start
+            )
         least, high = detail.matters_from / 2, record.result.concept.high or np.inf
         recent = _not_ruled_out(records, lambda each: (each.result.concept.low or 0.0) > high)
         lingers = self._lasting_shift(recent, WARM_P_VALUE, least)[1] and (
@@ -98,9 +99,7 @@ class FailureRules:
         least = max(SMALLEST_DRIFT * detail.matters_from, (record.result.concept.usual or 0.0) / 2)
         nats, span = self._lasting_shift(run, self._alpha(record, "concept"), least)
         if span:
-            return Signal(
-                "hot", f"A concept shift of about {nats:.2g} nats shows in the last {span} windows together."
-            )
+            return Signal("hot", _pooled_summary(nats, span))
         return WARM if self._lasting_shift(run, WARM_P_VALUE, least / 2)[1] else CALM
 
     def model_failure(self, records: Records) -> Signal:
@@ -203,7 +202,8 @@ class FailureRules:
     def _explained_by_inputs(self, records: Records, news: bool) -> bool:
         """A broken feature fakes a shift and a loss. Only a jump while it stays broken is something else."""
         lasting = all(map(self._has_broken_feature, records[-3:]))
-        return self._has_broken_feature(records[-1]) and not (news and lasting)
+        broken = any(each.role == "feature" for each in self._broken_by_now(records))
+        return broken and not (news and lasting)
 
     def _since_the_last_failure(self, records: Records) -> Records:
         """A failure that has passed must not add to the evidence of the windows after it."""
@@ -293,6 +293,10 @@ def _spike_summary(record: WindowRecord) -> str:
     sign = f" {detail.sign}." if detail.sign else ""
     matters = f"Shifts matter from {detail.matters_from:.2g}{usual}"
     return f"Concept shift of {shift.value:.2g} nats{partly}. {matters}.{sign}"
+
+
+def _pooled_summary(nats: float, span: int) -> str:
+    return f"A concept shift of about {nats:.2g} nats shows in the last {span} windows together."
 
 
 def _loss_summary(record: WindowRecord, ratio: float, subject: str) -> str:

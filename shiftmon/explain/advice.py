@@ -53,6 +53,8 @@ def _without_a_cause(found: "Measurement") -> Advice:
             "wait", "Watch the next windows: the model did unusually badly, and no cause stands out yet."
         )
     if any(map(_much_worse, found.performance.values())):
+        if found.loss is None and found.broken_inputs is None:
+            return Advice("wait", "Use a larger baseline: the model did worse, and this one cannot tell why.")
         return Advice(
             "nothing", "The model did worse than on average, as it does in some of the baseline's periods."
         )

@@ -88,7 +88,9 @@ class ConceptJudge:
         total = found.total
         if found.covariate.status == "ok":
             value, low, high = added(found.covariate, concept)
-            p_value = min(2 * min(found.covariate.p_value or 1.0, concept.p_value or 1.0), 1.0)
+            p_value = min(
+                2 * min(p for p in (found.covariate.p_value, concept.p_value) if p is not None), 1.0
+            )
             bound = found.covariate.lower_bound or concept.lower_bound
             total = Estimate("ok", value, max(low, 0.0), high, p_value, False, bound)
         return replace(found, concept=concept, concept_detail=detail, total=total)
@@ -99,6 +101,8 @@ class ConceptJudge:
         if "loss" not in unusual.labels:
             return None
         ratio, plain = (unusual.labels[name] for name in ("loss", "plain_loss"))
+        if np.isnan(ratio.effect + plain.effect).any():
+            return None
         proven = [unusual.proven_labels[name] for name in ("loss", "plain_loss")]
         p_values = [float(each.p_above[0]) for each in proven]
         matters = LOSS_MATTERS + LOSS_FAKED * np.sqrt(self._unusual_covariate) * (not unusual.score_changed)

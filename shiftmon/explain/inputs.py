@@ -12,6 +12,7 @@ from shiftmon.columns.categorical import CategoryColumn
 from shiftmon.columns.features import Column
 from shiftmon.columns.numeric import NumberColumn
 from shiftmon.columns.vector import VectorColumn
+from shiftmon.explain.clocks import may_hold_still
 from shiftmon.explain.unusual import Unusual, smallest
 from shiftmon.figures import BrokenInput, Note
 from shiftmon.formatting import in_percent
@@ -146,6 +147,8 @@ class InputJudge:
             ((moments.distances(x, pair).mean(), pair) for pair in pairs), default=(now, (0, 0))
         )
         names = [unusual.name_of(moments.features[place]) for place in (a, b)]
+        if any(may_hold_still(unusual, moments.features[place]) for place in (a, b)):
+            return
         if now - after >= SWAP_NATS and after - usual <= (now - after) / 4 and names[0] != names[1]:
             for name, other in (names, names[::-1]):
                 yield Mark(
@@ -254,6 +257,9 @@ class _Columns:
             ):
                 continue
             if before > 0.5 and now < 0.999:
+                continue
+            filled_in = value == 0 and before < COMMON_VALUE
+            if not (self.prefix or filled_in) and may_hold_still(self.unusual, row):
                 continue
             if level and self._is_independent(row):
                 p_value = _chance_of_gathering(now, self.x.shape[1], before, self.marginals.rows.shape[1])

@@ -33,7 +33,7 @@ def number_loss(error: Array, due: Array, weight: Array) -> Statistics:
 
 def _loss(loss: Array, due: Array, variance: Array, weight: Array) -> Statistics:
     """`loss` is log(realized / due). `plain_loss` is log(realized), as a control chart has it."""
-    mean = max(float(np.average(due, weights=weight)), 1e-300)
+    mean = max(float(np.average(due, weights=weight)), 1e-100)
     plain = log_ratio(loss, np.ones(len(loss)), (variance + (due - mean) ** 2) / mean**2, weight)
     return {"loss": log_ratio(loss, due, variance, weight), "plain_loss": plain}
 

@@ -55,4 +55,5 @@ def disagreement(pairs: Array, weight: Array) -> Statistic:
     gaps, sizes = (pairs[0] - pairs[1]) ** 2, (pairs * pairs).sum(axis=0) + 1e-6
     ratio, square = gaps @ weight / (sizes @ weight), squares @ weight
     influence = np.array([(gaps - ratio * sizes) / (sizes @ weight), squares / square - 1])
-    return Statistic(np.array([ratio, np.log(square)]), influence**2 @ weight**2)
+    # A prediction without any error is a measurement too, and a variance of 0 would mark it as none.
+    return Statistic(np.array([ratio, np.log(square)]), (influence**2 + 1e-9) @ weight**2)

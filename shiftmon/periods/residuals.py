@@ -66,7 +66,7 @@ def cells_of(x: Array, frequent_levels: Array) -> Array:
 
 def log_ratio(observed: Array, expected: Array, variance: Array, weight: Array) -> Statistic:
     """log(Σ observed / Σ expected), for rows whose `observed` has this variance. One entry."""
-    due = max(float(expected @ weight), 1e-300)
+    due = max(float(expected @ weight), 1e-100)
     ratio = max(float(observed @ weight) / due, 1e-3)
     return Statistic(np.array([np.log(ratio)]), np.array([variance @ weight**2 / due**2]))
 

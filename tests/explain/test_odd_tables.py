@@ -62,6 +62,40 @@ def test_a_few_scores_are_not_taken_for_another_distribution(baseline):
     assert "score_distribution" not in {note.code for result in results for note in result.notes}
 
 
+@pytest.mark.parametrize(("name", "time"), [("slot", "at"), ("hour_of_day", None)])
+def test_the_hour_is_not_stuck_in_an_hourly_window(name, time):
+    def with_hour(rows):
+        hour, kind = rows["at"].dt.hour, np.arange(len(rows)) % 3
+        rows = rows.assign(**{name: hour}, kind=kind, p=expit(rows.debt + hour / 6 + kind - 3))
+        return rows.drop(columns=["y"] if time else ["y", "at"])
+
+    seconds = np.random.default_rng(0).integers(28 * 86400, size=len(PAST))
+    past = PAST.assign(at=PAST["at"][0] + pd.to_timedelta(seconds, "s"))
+    baseline, hour = Baseline(with_hour(past), score="p", time=time), with_hour(loans(200, 28, 1 / 24))
+    assert not any(note.fault for note in baseline.compare(hour).notes)
+    assert broken(baseline.compare(hour.assign(kind=1)))[0] == ("kind", "stuck")
+
+
+def test_scores_that_a_rule_gave_are_seen_to_be_shuffled():
+    rows = pd.DataFrame({"plan": np.random.default_rng(0).choice(list("abc"), 2000)})
+    rows["p"] = rows.plan.map({"a": 0.1, "b": 0.5, "c": 0.8})
+    baseline, window = Baseline(rows[:1500], score="p"), rows[1500:]
+    assert broken(baseline.compare(window)) == []
+    assert broken(baseline.compare(window.assign(p=window.p.to_numpy()[::-1]))) == [("p", "unrelated_score")]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_score_without_any_error_has_no_ratio_of_losses():
+    past, window = (rows.assign(y=rows.p) for rows in (PAST, WINDOW))
+    assert fitted(past).compare(window).loss is None
+
+
+def test_the_total_is_as_significant_as_an_overwhelming_part(baseline):
+    rows = loans(6000, 28, 3)
+    result = baseline.compare(rows.assign(y=1 - rows.y))
+    assert result.total.p_value <= 2 * result.concept.p_value < 1e-100
+
+
 @pytest.mark.parametrize("rows", [PAST[::40], PAST.assign(y=PAST.y[:400])], ids=["50 rows", "few days"])
 def test_a_baseline_with_few_labelled_periods_still_judges(rows):
     baseline = fitted(rows)
