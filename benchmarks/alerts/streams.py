@@ -60,7 +60,7 @@ class Stream:
 class DependentStream(Stream):
     """The rows of a day share an effect on the label, which lingers. A linear model scores them."""
 
-    ROWS, BASELINE_DAYS, SPREAD, PERSISTENCE = 1_200, 60, 0.25, 0.5
+    ROWS, BASELINE_DAYS, SPREAD, PERSISTENCE = 600, 42, 0.25, 0.5
 
     def __init__(self, seed: int) -> None:
         super().__init__(seed)

@@ -19,7 +19,7 @@ from shiftmon.shift import Decomposition, Thresholds
 from shiftmon.shift.concept import matters_from
 from shiftmon.shift.findings import added
 
-SHARES = {"level": 0.08, "slope": 0.04, "size": 0.03, "roughness": 0.4, "largest_region": 0.45}
+SHARES = {"level": 0.2, "slope": 0.03, "size": 0.02, "roughness": 0.36, "largest_region": 0.39}
 """Of the false alarms, for each statistic."""
 SIGNS = {
     "level": "The label's level has moved on all rows",
@@ -165,11 +165,14 @@ class ConceptJudge:
         return float(np.nan_to_num(bar**2 * variance * np.nanmean(level.information) / 2, nan=1.0))
 
     def _judged(self, shift: Estimate, sign: Sign, usual: float) -> Estimate:
-        """The test of the whole window counts where its size is beyond the usual one."""
+        """The whole window's test counts for shapes that the periods do not try: beyond the usual size and
+        the window's own level, whose tails it takes to be normal."""
         if shift.status != "ok":
             shift = Estimate("ok", 0.0, 0.0, max(sign.high, usual), 1.0)
         assert shift.value is not None and shift.low is not None and shift.high is not None
-        own = (shift.p_value or 0.0) if shift.low > usual or not usual else 1.0
+        of_m = self.unusual.labels["level"]
+        level = float(np.nansum(of_m.information * of_m.effect**2)) / 2
+        own = (shift.p_value or 0.0) if shift.low > usual + level or not usual else 1.0
         if sign.p_value < own and sign.p_value <= max(self.unusual.alpha, 0.05):
             shift = replace(
                 shift,
