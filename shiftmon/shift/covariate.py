@@ -67,14 +67,18 @@ def features_differ(
 
 
 def covariate_shift(
-    ratio: DensityRatio, test: MeanTest, sides: TwoSamples, alpha: float, matters: float
+    ratio: DensityRatio, test: MeanTest, sides: TwoSamples, alpha: float, matters: float, levels: int
 ) -> Estimate:
-    """KL(P_x || Q_x) in nats: the window's mean log-ratio (Polo 2021, equation 6.9)."""
+    """KL(P_x || Q_x) in nats: the window's mean log-ratio (Polo 2021, equation 6.9).
+
+    `levels` counts those of categories that have many. Noise alone gives each half a unit of χ², and a shift
+    up to that size cannot be learnt.
+    """
     value = max(float(sides.window_mean(ratio.log_ratio)), 0.0)
     seen, value = value, value + min(ratio.shortfall, MOST_ADDED_SHARE * min(value, 0.8))
     margin = 1.96 * ratio.error * np.sqrt(test.design_effect)
     per_chi2 = test.design_effect * (1 / sides.totals(np.ones(len(ratio.raw)))).sum()
-    unseen = UNSEEN_CHI2_A_FEATURE * (4 + min(len(ratio.by_feature), 20)) * per_chi2
+    unseen = (UNSEEN_CHI2_A_FEATURE * (4 + min(len(ratio.by_feature), 20)) + levels / 2) * per_chi2
     # Beyond log n, the baseline has no rows left against which to check the ratio.
     beyond = sides.window_mean(ratio.log_ratio > np.log(sides.split) - 2)
     high = value * (1 + MODEL_SHORTFALL) + margin + unseen
@@ -86,7 +90,8 @@ def without_labels(comparison: Comparison, thresholds: Thresholds) -> Decomposit
     ratio, sides = comparison.ratio, comparison.sides
     flat = np.full(len(sides.weight), sides.t @ sides.weight / sides.weight.sum(), np.float32)
     test = features_differ(comparison.table.screen, ratio, flat, sides)
-    covariate = covariate_shift(ratio, test, sides, thresholds.alpha, thresholds.covariate)
+    levels = sum(len(np.unique(comparison.baseline.sample.x[j])) for j in comparison.table.many_levels)
+    covariate = covariate_shift(ratio, test, sides, thresholds.alpha, thresholds.covariate, levels)
     weights = np.exp(ratio.log_ratio[: sides.split].astype(float))
     total = ratio.by_feature.sum()
     shares = (

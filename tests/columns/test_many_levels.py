@@ -27,6 +27,8 @@ def test_another_mix_of_many_levels_is_no_concept_shift(law, levels, lean):
     assert min(result.concept.p_value for result in found) > 0.001
     assert np.mean([result.concept.value for result in found]) < 0.002
     if lean:
+        # A normal effect that tilts the mix by `lean` moves it by lean² / 2 nats.
+        assert np.mean([result.covariate.high for result in found]) > 0.9 * lean**2 / 2
         assert all(result.covariate.p_value < 0.01 for result in found)
         assert {result.drivers.covariate[0].feature for result in found} == {"shop"}
 
