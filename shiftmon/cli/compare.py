@@ -32,7 +32,7 @@ def compare(
     fail_on: Annotated[
         list[Gate] | None,
         typer.Option(
-            help="Exit with 3 if this, a broken input or a high loss is found; with 2 if it is not measured."
+            help="Exit with 3 if this, or any model or input failure, is found; 2 if it is not measured."
         ),
     ] = None,
     max_rows: Annotated[
@@ -86,7 +86,8 @@ def _exit_on(result: "Result", gates: list[Gate]) -> None:
     if not gates:
         return
     estimates = {gate.value: getattr(result, gate.value) for gate in gates if gate != Gate.failure}
-    failed = result.broken_inputs or (result.loss and result.loss.detected)
+    # A loss that concept shift explains must not close a gate on covariate shift alone.
+    failed = causes.failure(result) or (Gate.failure in gates and result.loss and result.loss.detected)
     if failed or any(estimate.detected for estimate in estimates.values()):
         raise typer.Exit(ExitStatus.SHIFT_FOUND)
     for shift, estimate in estimates.items():

@@ -12,6 +12,8 @@ from tests.commands import shiftmon
         (lambda rows: rows, "failure", 0, "Stable"),
         (lambda rows: rows.assign(p_default=rows.p_default.to_numpy()[::-1]), "concept", 3, "is served"),
         (lambda rows: rows.assign(p_default=0.2).drop(columns="defaulted"), "failure", 3, "Input failure"),
+        (lambda rows: rows.assign(defaulted=1 - rows.defaulted), "failure", 3, "Concept shift"),
+        (lambda rows: rows.assign(defaulted=1 - rows.defaulted), "covariate", 0, "Concept shift"),
         (lambda rows: rows.drop(columns="defaulted"), "failure", 2, "loss could not be judged"),
     ],
 )
