@@ -11,7 +11,7 @@ from shiftmon.baseline import Baseline
 from shiftmon.columns.label import ClassLabel, Label
 from shiftmon.columns.vector import VectorColumn
 from shiftmon.config import MonitorConfig
-from shiftmon.explain.inputs import RELIED_ON
+from shiftmon.explain.inputs import reliance_by_feature, relied_on
 from shiftmon.schema.arrays import Array
 from shiftmon.schema.names import fold
 
@@ -20,12 +20,12 @@ class NotTried(Exception):
     """Why a failure cannot be planted for this monitor."""
 
 
-def reliance(baseline: Baseline) -> dict[str, float]:
-    """Each feature's share of what moves the score, or else of what predicts the label. Largest first."""
+def ranked_features(baseline: Baseline) -> dict[str, float]:
+    """With the model's reliance on each, the largest first."""
     if baseline.models.periods is None:
         return dict.fromkeys(baseline.features, 0.0)
-    shares = np.bincount(baseline.encoder.owners, baseline.models.periods.reliance)
-    return {baseline.features[j]: float(shares[j]) for j in np.argsort(-shares, kind="stable")}
+    shares = reliance_by_feature(baseline.encoder, baseline.models.periods)
+    return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 
 @dataclass(frozen=True)
@@ -102,12 +102,12 @@ class Columns:
         """Those of one value a row. A segment's column is left alone, or rows would change their segment."""
         taken = {fold(name) for name in (*self.monitor.segments, *self.monitor.score)}
         taken |= {fold(c.name) for c in self.baseline.encoder.columns if isinstance(c, VectorColumn)}
-        return [name for name in reliance(self.baseline) if fold(name) not in taken and self._is_filled(name)]
+        ranked = ranked_features(self.baseline)
+        return [name for name in ranked if fold(name) not in taken and self._is_filled(name)]
 
     @cached_property
     def _relied_on(self) -> list[str]:
-        shares = reliance(self.baseline)
-        return [name for name in self._features if shares[name] >= RELIED_ON]
+        return [name for name in relied_on(ranked_features(self.baseline)) if name in self._features]
 
     @cached_property
     def _numbers(self) -> list[str]:

@@ -9,12 +9,12 @@ from statistics import median
 import numpy as np
 
 from shiftmon import formatting
-from shiftmon.backtest.columns import reliance
+from shiftmon.backtest.columns import ranked_features
 from shiftmon.backtest.findings import Remark
 from shiftmon.baseline import Baseline
 from shiftmon.columns.leaks import leaks
 from shiftmon.config import MonitorConfig
-from shiftmon.explain.inputs import RELIED_ON
+from shiftmon.explain.inputs import relied_on
 from shiftmon.monitor.baseline_store import is_moving
 from shiftmon.monitor.baselines import BaselineArchive
 from shiftmon.periods.split import FEWEST_PERIODS
@@ -81,7 +81,7 @@ class Outlook:
 
     @cached_property
     def _relied_on(self) -> list[str]:
-        return [name for name, share in reliance(self._baseline).items() if share >= RELIED_ON]
+        return list(relied_on(ranked_features(self._baseline)))
 
     def _paging(self) -> Remark:
         monitor, summary = self.monitor, self.archive.summary

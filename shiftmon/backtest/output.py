@@ -11,7 +11,7 @@ from shiftmon import formatting
 from shiftmon.backtest import wording
 from shiftmon.backtest.findings import Backtest
 from shiftmon.outputs.terminal import plain
-from shiftmon.report.rendering import _environment
+from shiftmon.report.rendering import environment
 
 _STYLES = {"caught": "green", "sometimes": "yellow", "missed": "red", "not_tried": "dim"}
 
@@ -23,7 +23,7 @@ def as_json(backtests: Sequence[Backtest]) -> str:
 def as_page(backtests: Sequence[Backtest]) -> str:
     """With the reports' frame, styles and escaping."""
     loader = ChoiceLoader([PackageLoader("shiftmon.backtest"), PackageLoader("shiftmon.report")])
-    template = _environment().overlay(loader=loader).get_template("backtest.html")
+    template = environment().overlay(loader=loader).get_template("backtest.html")
     return template.render(title="Backtest", backtests=backtests, words=wording)
 
 

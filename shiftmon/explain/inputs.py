@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import betainc, ndtr
 
 from shiftmon.columns.categorical import CategoryColumn
+from shiftmon.columns.encoder import Encoder
 from shiftmon.columns.features import Column
 from shiftmon.columns.numeric import NumberColumn
 from shiftmon.columns.vector import VectorColumn
@@ -17,6 +18,7 @@ from shiftmon.explain.unusual import Unusual, smallest
 from shiftmon.figures import BrokenInput, Note
 from shiftmon.formatting import in_percent
 from shiftmon.periods.inputs import Marginals
+from shiftmon.periods.models import PeriodModels
 from shiftmon.periods.spread import share_statistic
 from shiftmon.schema.arrays import Array
 from shiftmon.schema.names import listing
@@ -36,6 +38,16 @@ UNRELATED = 0.3
 """The rise in the score's disagreement, from 0 to 1, for a failure."""
 KINDS = 6
 """Of marks that each column is tested for."""
+
+
+def reliance_by_feature(encoder: Encoder, models: PeriodModels) -> dict[str, float]:
+    """Each feature's share of what moves the score, or else of what predicts the label."""
+    return dict(zip(encoder.features, np.bincount(encoder.owners, models.reliance).tolist(), strict=True))
+
+
+def relied_on(reliance: dict[str, float]) -> dict[str, float]:
+    """The features whose broken values are a failure."""
+    return {name: share for name, share in reliance.items() if share >= RELIED_ON}
 
 
 @dataclass(frozen=True)
@@ -69,9 +81,10 @@ class InputJudge:
     @cached_property
     def broken(self) -> tuple[BrokenInput, ...]:
         """One for each column, the features that the model relies on most first, and the score last."""
-        encoder, reliance = self.unusual.encoder, self._reliance
+        encoder = self.unusual.encoder
+        reliance = reliance_by_feature(encoder, self.unusual.rows.models)
         scores = [column.name for column in encoder.score.columns] if encoder.score else []
-        relied = {name: share for name, share in reliance.items() if share >= RELIED_ON}
+        relied = relied_on(reliance)
         # The false alarms are shared by reliance, since that is how much a missed failure costs.
         shares = {name: 0.5 * share / sum(relied.values()) for name, share in relied.items()}
         shares |= {name: 0.25 / len(scores) for name in scores}
@@ -84,12 +97,6 @@ class InputJudge:
                 first = found.setdefault(mark.column, new)
                 found[mark.column] = replace(first, p_value=min(first.p_value, p_value))
         return tuple(sorted(found.values(), key=lambda b: (b.role == "score", -reliance.get(b.column, 0.0))))
-
-    @cached_property
-    def _reliance(self) -> dict[str, float]:
-        encoder = self.unusual.encoder
-        shares = np.bincount(encoder.owners, self.unusual.rows.models.reliance)
-        return dict(zip(encoder.features, shares.tolist(), strict=True))
 
     @cached_property
     def _marks(self) -> list[Mark]:

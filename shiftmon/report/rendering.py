@@ -15,7 +15,7 @@ NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(values)
+    return environment().get_template(template).render(values)
 
 
 def cut(text: str, length: int = MAX_TEXT) -> str:
@@ -29,8 +29,8 @@ def _printable(value: Any) -> Any:
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    made = Environment(
         loader=PackageLoader("shiftmon.report"),
         autoescape=True,
         finalize=_printable,
@@ -39,8 +39,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(causes=causes, formatting=formatting, wording=wording)
-    environment.filters.update(
-        cut=cut, nats=formatting.nats, number=formatting.number, percent=formatting.percent
-    )
-    return environment
+    made.globals.update(causes=causes, formatting=formatting, wording=wording)
+    made.filters.update(cut=cut, nats=formatting.nats, number=formatting.number, percent=formatting.percent)
+    return made
