@@ -11,6 +11,7 @@ import numpy as np
 from shiftmon import formatting
 from shiftmon.backtest.columns import ranked_features
 from shiftmon.backtest.findings import Remark
+from shiftmon.backtest.wording import in_days
 from shiftmon.baseline import Baseline
 from shiftmon.columns.leaks import leaks
 from shiftmon.config import MonitorConfig
@@ -88,12 +89,14 @@ class Outlook:
         if monitor.label is None:
             return Remark("paging", "warning", "no `label` is named, so concept shift is not measured")
         if monitor.delay is not None:
-            days = monitor.delay / timedelta(days=1)
-            message = f"a window can page once its labels are mature, {days:g} days after its end"
+            message = (
+                f"a window can page once its labels are mature, {in_days(monitor.delay)} after its end, "
+                "and for a broken input as soon as it is due"
+            )
             return Remark("paging", "ok", message)
         if monitor.labels or self.labels_missing or summary.labelled_share < 1 or summary.labels_dropped:
             message = (
-                "while labels are missing, a window pages only if no filling of them explains its shift; "
+                "while labels are missing, a shift or a loss pages only if no filling of them explains it; "
                 "set `delay` to the time that labels take, and it can page on those that came"
             )
             return Remark("paging", "warning", message)
@@ -142,10 +145,7 @@ class Outlook:
             yield Remark("seasons", "warning", message)
             return
         yardstick, span = yardsticks[-1], timedelta(seconds=int(np.ptp(time)))
-        days, periods = (
-            f"{formatting.number(span / timedelta(days=1), 2)} days",
-            f"{yardstick.periods} periods",
-        )
+        days, periods = in_days(span), f"{yardstick.periods} periods"
         usual = {"covariate": yardstick.usual_covariate, "concept": yardstick.usual_concept}
         if yardstick.dependent and (usual["covariate"] >= self.monitor.min_covariate or usual["concept"]):
             sizes = " and ".join(f"{formatting.nats(v)} nats of {name}" for name, v in usual.items() if v)

@@ -13,6 +13,7 @@ from shiftmon.backtest.planting import Planting
 from shiftmon.backtest.replay import Replay, Report, replay
 from shiftmon.backtest.search import smallest_size
 from shiftmon.backtest.stand_in import stand_in
+from shiftmon.backtest.wording import in_days
 from shiftmon.config import Config, MonitorConfig
 from shiftmon.errors import ShiftmonError
 from shiftmon.monitor.baseline_store import is_moving
@@ -99,6 +100,11 @@ def _caveats_of(live: Replay) -> Iterator[str]:
     monitor = live.monitor
     if live.problem:
         yield f"Not all of the history could be checked: {live.problem}"
+    if monitor.label and monitor.delay:
+        yield (
+            f"Live, concept_spike and model_failure wait {in_days(monitor.delay)} for the labels, on top of "
+            "the windows that a planted failure took. Broken scores may page before that, as input_failure."
+        )
     if live.steps and monitor.labels and monitor.delay is None:
         yield "The replay has all the labels that have come by now. Live, a page would have waited for them."
 

@@ -1,6 +1,7 @@
 """A backtest in words, the same for the terminal and the page."""
 
 from collections import Counter
+from datetime import timedelta
 
 from shiftmon import formatting
 from shiftmon.backtest.findings import Backtest, Page, Sensitivity
@@ -8,6 +9,11 @@ from shiftmon.backtest.findings import Backtest, Page, Sensitivity
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def in_days(length: timedelta) -> str:
+    days = length / timedelta(days=1)
+    return counted(round(days), "day") if days >= 10 or days.is_integer() else f"{days:.2g} days"
 
 
 def history(backtest: Backtest) -> str:

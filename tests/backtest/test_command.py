@@ -86,6 +86,7 @@ def test_it_plants_in_calm_windows_where_gross_failures_page_and_slight_ones_do_
         assert kinds[kind]["outcome"] == "caught" and max(missed) < kinds[kind]["size"] in paged
     assert {trial["alert"] for trial in kinds["feature_nulled"]["trials"]} == {None, "input_failure"}
     assert any("does not pass through the deployed model" in caveat for caveat in found["caveats"])
+    assert any("wait 2 days for the labels" in caveat for caveat in found["caveats"])
 
 
 def test_the_page_keeps_names_as_text_and_fits_a_narrow_frame_without_requests(run):
