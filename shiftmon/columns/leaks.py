@@ -88,7 +88,12 @@ def _by_thresholds(x: Array, y: Array) -> bool:
     judged = ~np.isin(x, mixed)
     if judged.mean() < 0.8 or not _predicts(cells[judged], y[judged]):
         return False
-    return any(_crowds(x[cells == i + 2]) or _crowds(-x[cells == i + 1]) for i in range(len(cuts)))
+    # A skewed amount looks dense at its low end. A threshold's edge stays one in the logarithm too.
+    scales = [x, np.log(x)] if values[0] > 0 else [x]
+    return all(
+        any(_crowds(each[cells == i + 2]) or _crowds(-each[cells == i + 1]) for i in range(len(cuts)))
+        for each in scales
+    )
 
 
 def _crowds(x: Array) -> bool:
