@@ -1,6 +1,7 @@
 """One stream: its untouched weeks through the daemon, then each failure through the daemon's rules."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -33,53 +34,60 @@ class StreamOutcome:
 
 
 def measure(stream: Stream) -> StreamOutcome:
-    mondays, weeks = list(stream.weeks), list(stream.weeks.values())
+    mondays, planted, baseline = list(stream.weeks), plant(stream), prepared(stream)
+    table = pd.concat([stream.baseline, *stream.weeks.values()])
     span = {"start": stream.baseline_from, "end": stream.live_from}
-    history = monitored(
-        pd.concat([stream.baseline, *weeks]), mondays[-1] + WEEK, score="score", baseline=span
-    )
+    history = monitored(table, mondays[-1] + WEEK, score="score", baseline=span)
     warnings = [each for each in history.incidents if each.alert in ("covariate_shift", "low_ess")]
-    baseline, untouched = (
-        Baseline(stream.baseline, label="label", score="score", time="time"),
-        history.windows,
-    )
-
-    def is_paged(onset: int, broken: list[pd.DataFrame]) -> bool:
-        earlier = [record for record in untouched if record.start < mondays[onset]]
-        known = review_windows(AlertSettings(), earlier, [], since=earlier[0].start)
-        planted: list[WindowRecord] = [
-            replace(
-                earlier[0],
-                start=monday,
-                end=monday + WEEK,
-                result=baseline.measure(rows, period=WEEK).result(),
-            )
-            for monday, rows in zip(mondays[onset:], broken, strict=False)
-        ]
-        changed = review_windows(AlertSettings(), [*earlier, *planted], known, since=mondays[onset])
-        return bool({each.id for each in pages(changed)} - {each.id for each in pages(known)})
-
-    planted: dict[str, peers.Planted] = {}
-    for kind, (name, failure) in enumerate((GROSS | OTHERS).items()):
-        onsets = np.linspace(1, len(weeks) - 2, ONSETS[name] + 2)[1:-1].astype(int).tolist()
-        planted[name] = [
-            (
-                onset,
-                [
-                    failure(stream, week, np.random.default_rng([kind, onset]))
-                    for week in weeks[onset : onset + 2]
-                ],
-            )
-            for onset in onsets
-        ]
     chart = {name: peers.run(peers.THREE_SIGMA, stream, cases) for name, cases in planted.items()}
     gross, paged = [case for name in GROSS for case in planted[name]], pages(history.incidents)
     return StreamOutcome(
         stream=stream,
         pages=paged,
         warned_weeks=sum(any(holds(warning, monday) for warning in warnings) for monday in mondays),
-        caught={name: [is_paged(*case) for case in cases] for name, cases in planted.items()},
+        caught={
+            name: [is_paged(history.windows, baseline, mondays[onset:], weeks) for onset, weeks in cases]
+            for name, cases in planted.items()
+        },
         three_sigma={name: outcome.caught for name, outcome in chart.items()},
         three_sigma_pages=next(iter(chart.values())).pages,
         peers_at_best={name: peers.at_best(name, stream, gross, len(paged)) for name in peers.SETTINGS},
     )
+
+
+def prepared(stream: Stream) -> Baseline:
+    return Baseline(stream.baseline, label="label", score="score", time="time")
+
+
+def plant(stream: Stream) -> dict[str, peers.Planted]:
+    weeks, planted = list(stream.weeks.values()), {}
+    for kind, (name, failure) in enumerate((GROSS | OTHERS).items()):
+        onsets = np.linspace(1, len(weeks) - 2, ONSETS[name] + 2)[1:-1].astype(int).tolist()
+        planted[name] = [
+            (
+                onset,
+                [failure(stream, week, np.random.default_rng([kind, onset])) for week in weeks[onset:][:2]],
+            )
+            for onset in onsets
+        ]
+    return planted
+
+
+def checked(baseline: Baseline, monday: pd.Timestamp, rows: pd.DataFrame, id: str = "") -> WindowRecord:
+    return WindowRecord(
+        "stream", None, monday, monday + WEEK, baseline.measure(rows, period=WEEK).result(), id
+    )
+
+
+def is_paged(
+    untouched: Sequence[WindowRecord],
+    baseline: Baseline,
+    mondays: list[pd.Timestamp],
+    weeks: list[pd.DataFrame],
+) -> bool:
+    """Whether these weeks, from the first of `mondays` on, send a new page. An open one does not count."""
+    earlier = [record for record in untouched if record.start < mondays[0]]
+    known = review_windows(AlertSettings(), earlier, [], since=earlier[0].start)
+    planted = [checked(baseline, *week, earlier[0].baseline) for week in zip(mondays, weeks, strict=False)]
+    changed = review_windows(AlertSettings(), [*earlier, *planted], known, since=mondays[0])
+    return bool({each.id for each in pages(changed)} - {each.id for each in pages(known)})
