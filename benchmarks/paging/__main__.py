@@ -40,19 +40,25 @@ def _measured(stream) -> StreamOutcome:
 
 
 def _by_failure(groups: dict[str, list[StreamOutcome]]) -> str:
-    def row(title: str, names: Iterable[str]) -> list[str]:
-        sides = [(outcomes, side) for outcomes in groups.values() for side in ("caught", "three_sigma")]
+    def row(title: str, names: Iterable[str], only_quiet: bool = False) -> list[str]:
+        def hits(outcomes: list[StreamOutcome], side: str) -> list[bool]:
+            pairs = (
+                pair
+                for o in outcomes
+                for n in names
+                for pair in zip(getattr(o, side)[n], o.quiet[n], strict=True)
+            )
+            return [hit for hit, quiet in pairs if quiet or not only_quiet]
+
         return [
             title,
-            *(
-                _share([hit for o in group for n in names for hit in getattr(o, side)[n]])
-                for group, side in sides
-            ),
+            *(_share(hits(group, side)) for group in groups.values() for side in ("caught", "three_sigma")),
         ]
 
     rows = [
         *(row(name, [name]) for name in GROSS),
         row("**All four**", GROSS),
+        row("The same, away from a real page", GROSS, True),
         *(row(n, [n]) for n in OTHERS),
     ]
     return markdown(

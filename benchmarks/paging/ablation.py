@@ -26,9 +26,9 @@ VARIANTS = {
     "m need not agree": patch.object(concept, "AGREES", -np.inf),
     "It need not hurt": patch.object(concept, "HURTS", -np.inf),
     "No allowance for unusual rows": patch.multiple(concept, NATS_FAKED=0, LOSS_FAKED=0),
-    "No roughness": patch.dict(concept.SHARES, roughness=NEVER),
-    "No regions": patch.dict(concept.SHARES, largest_region=NEVER),
-    "Equal shares": patch.dict(concept.SHARES, dict.fromkeys(concept.SHARES, 0.2)),
+    "No roughness": patch.dict(concept.SIGN_SHARES, roughness=NEVER),
+    "No regions": patch.dict(concept.SIGN_SHARES, largest_region=NEVER),
+    "Equal shares": patch.dict(concept.SIGN_SHARES, dict.fromkeys(concept.SIGN_SHARES, 0.2)),
     "Normal tails": patch.multiple(yardstick, TAILS=1e9, OTHER_TAILS={}),
     "10 degrees of freedom for all": patch.object(yardstick, "OTHER_TAILS", {}),
     "No two in a row": patch.dict(budget.SHARES, {"two in a row": NEVER}),
@@ -53,9 +53,7 @@ def main(data: Path) -> None:
                 untouched = [checked(baseline, *week) for week in stream.weeks.items()]
                 counts[name].update(
                     pages=len(pages(review_windows(AlertSettings(), untouched, [], since=mondays[0]))),
-                    caught=sum(
-                        is_paged(untouched, baseline, mondays[onset:], weeks) for onset, weeks in cases
-                    ),
+                    caught=sum(is_paged([], baseline, mondays[onset:], weeks) for onset, weeks in cases),
                     cases=len(cases),
                 )
     rows = [[name, f"{c['caught']} of {c['cases']}", str(c["pages"])] for name, c in counts.items()]

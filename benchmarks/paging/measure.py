@@ -27,6 +27,8 @@ class StreamOutcome:
     warned_weeks: int
     """Inside a `covariate_shift` or `low_ess` warning."""
     caught: dict[str, list[bool]]
+    quiet: dict[str, list[bool]]
+    """Whether no critical incident holds the failure's untouched weeks, or the week before."""
     three_sigma: dict[str, list[bool]]
     three_sigma_pages: int
     peers_at_best: dict[str, int]
@@ -47,6 +49,15 @@ def measure(stream: Stream) -> StreamOutcome:
         warned_weeks=sum(any(holds(warning, monday) for warning in warnings) for monday in mondays),
         caught={
             name: [is_paged(history.windows, baseline, mondays[onset:], weeks) for onset, weeks in cases]
+            for name, cases in planted.items()
+        },
+        quiet={
+            name: [
+                not any(
+                    holds(page, monday) for page in paged for monday in mondays[max(onset - 1, 0) : onset + 2]
+                )
+                for onset, _ in cases
+            ]
             for name, cases in planted.items()
         },
         three_sigma={name: outcome.caught for name, outcome in chart.items()},
@@ -87,7 +98,8 @@ def is_paged(
 ) -> bool:
     """Whether these weeks, from the first of `mondays` on, send a new page. An open one does not count."""
     earlier = [record for record in untouched if record.start < mondays[0]]
-    known = review_windows(AlertSettings(), earlier, [], since=earlier[0].start)
-    planted = [checked(baseline, *week, earlier[0].baseline) for week in zip(mondays, weeks, strict=False)]
+    id = earlier[0].baseline if earlier else ""
+    planted = [checked(baseline, *week, id) for week in zip(mondays, weeks, strict=False)]
+    known = review_windows(AlertSettings(), earlier, [], since=[*earlier, *planted][0].start)
     changed = review_windows(AlertSettings(), [*earlier, *planted], known, since=mondays[0])
     return bool({each.id for each in pages(changed)} - {each.id for each in pages(known)})

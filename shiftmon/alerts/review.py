@@ -16,7 +16,7 @@ from shiftmon.alerts.series import Rule, Series
 from shiftmon.alerts.signals import UNKNOWN, Signal
 from shiftmon.alerts.tracker import Tracker, holds
 from shiftmon.config.alerts import AlertSettings
-from shiftmon.records import ALERTS, Alert, Incident, WindowRecord
+from shiftmon.records import ALERTS, FAILURES, Alert, Incident, WindowRecord
 
 
 def review_windows(
@@ -53,14 +53,19 @@ def review_windows(
 
     rules = FailureRules(alpha, by_start.__getitem__)
     inputs = track("input_failure", _recent(rules.input_failure), settling=0)
-    of_features = [incident for incident in inputs if not stretch.blames_the_score(incident)]
-    # In the order in which they explain each other.
     failures = [
-        *of_features,
+        *inputs,
         *track("concept_spike", _recent(rules.concept_spike)),
         *track("model_failure", _recent(rules.model_failure)),
-        *(incident for incident in inputs if incident not in of_features),
     ]
+
+    def precedence(incident: Incident) -> int:
+        """What is surest explains the rest: a broken feature, a broken score, then concept shift."""
+        if stretch.blames_the_score(incident):
+            return ["model_failure", "input_failure", "concept_spike"].index(incident.alert)
+        return FAILURES.index(incident.alert)
+
+    failures.sort(key=precedence)
     side_effects = [
         *track("covariate_shift", _each(covariate_shift)),
         *track("low_ess", _each(lambda record: signals.low_ess(record, settings.min_ess))),

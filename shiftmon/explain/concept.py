@@ -19,7 +19,7 @@ from shiftmon.shift import Decomposition, Thresholds
 from shiftmon.shift.concept import matters_from
 from shiftmon.shift.findings import added
 
-SHARES = {"level": 0.2, "slope": 0.03, "size": 0.02, "roughness": 0.36, "largest_region": 0.39}
+SIGN_SHARES = {"level": 0.2, "slope": 0.03, "size": 0.02, "roughness": 0.36, "largest_region": 0.39}
 """Of the false alarms, for each statistic."""
 SIGNS = {
     "level": "The label's level has moved on all rows",
@@ -133,12 +133,12 @@ class ConceptJudge:
 
     @property
     def _by_periods(self) -> bool:
-        """Among rows of a new kind, the whole window's test stands alone unless periods' labels differ."""
+        """Where the periods' labels do not differ, the whole window's test is sharper, and safer."""
         status, yardstick = self.found.concept.status, self.unusual.yardstick
         # Rows outside the baseline can be judged where its own periods lie as far outside each other.
         familiar = yardstick.dependent and not self.found.covariate.detected
         raised = self.loss is not None and self.loss.detected and self.unusual.rows.score is not None
-        judged = {"no_overlap": familiar, "ok": familiar or raised or yardstick.usual_concept > 0}
+        judged = {"no_overlap": familiar, "ok": raised or yardstick.usual_concept > 0}
         return self._measured and judged.get(status, False)
 
     @cached_property
@@ -155,12 +155,16 @@ class ConceptJudge:
     @cached_property
     def _prefix(self) -> str:
         """The score is the steadier prediction, while it is what it was."""
-        return SCORED if SCORED + "level" in self.unusual.labels and not self.unusual.score_changed else ""
+        found = self.unusual.inputs.get("disagreement")
+        in_doubt = self.unusual.score_changed or (
+            found is not None and found.p_above[0] <= self.unusual.alpha
+        )
+        return SCORED if SCORED + "level" in self.unusual.labels and not in_doubt else ""
 
     @property
     def _smallest_detectable(self) -> float:
         level = self.unusual.labels[self._prefix + "level"]
-        bar = 0.8416 - stdtrit(level.freedom[0], self.unusual.alpha * SHARES["level"] / 2)
+        bar = 0.8416 - stdtrit(level.freedom[0], self.unusual.alpha * SIGN_SHARES["level"] / 2)
         variance = np.nanmean(level.own_variance + level.shared_variance)
         return float(np.nan_to_num(bar**2 * variance * np.nanmean(level.information) / 2, nan=1.0))
 
@@ -190,7 +194,7 @@ class ConceptJudge:
             "loss" in labels and not self.unusual.score_changed
         )
         hurts = max(labels[name].z[0] for name in harms) >= HURTS
-        signs = [self._sign_of(name, labels) for name in SHARES if prefix + name in labels]
+        signs = [self._sign_of(name, labels) for name in SIGN_SHARES if prefix + name in labels]
         least = self._matters + NATS_FAKED * self._unusual_covariate
         counted = [s for s in signs if s.nats >= least and (hurts or s.p_value <= OVERWHELMING)]
         if not counted:
@@ -208,7 +212,7 @@ class ConceptJudge:
         if signed:  # A sum of few rare labels is skewed, as Student's t is with about as many degrees.
             events = deviation.information * self.unusual.rows.sample.labelled.sum()
             deviation = deviation._replace(freedom=np.fmin(deviation.freedom, 2 + 2 * events))
-        p_value = smallest(deviation.p_either if signed else deviation.p_above) / SHARES[name]
+        p_value = smallest(deviation.p_either if signed else deviation.p_above) / SIGN_SHARES[name]
         # What only the score is surprised by is the score's own bias on these rows.
         if self._prefix and name in labels:
             of_m = labels[name].z * (np.sign(deviation.z) if signed else 1)
@@ -227,7 +231,7 @@ class ConceptJudge:
     def _evidence(self) -> Evidence:
         """Against m: the statistics that every baseline has, then three regions of each main feature."""
         labels = self.unusual.labels
-        general = [labels[name] for name in SHARES if name != "largest_region"]
+        general = [labels[name] for name in SIGN_SHARES if name != "largest_region"]
         # It adds up a shift in any region, and has no size of its own.
         largest = labels["largest_region"]
         general.append(largest._replace(information=np.full(1, 1e-12)))

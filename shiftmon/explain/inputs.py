@@ -14,7 +14,7 @@ from shiftmon.columns.features import Column
 from shiftmon.columns.numeric import NumberColumn
 from shiftmon.columns.vector import VectorColumn
 from shiftmon.explain.clocks import may_hold_still
-from shiftmon.explain.unusual import Unusual, smallest
+from shiftmon.explain.unusual import SCORE_CHANGED, Unusual, smallest
 from shiftmon.figures import BrokenInput, Note
 from shiftmon.formatting import in_percent
 from shiftmon.periods.inputs import Marginals
@@ -34,8 +34,6 @@ OTHER_UNIT = (8.0, 30.0)
 """The factor from which values are taken to be in another unit: for a narrow column, and for a wide one."""
 RELIED_ON = 0.02
 SWAP_NATS = 1.0
-UNRELATED = 0.3
-"""The rise in the score's disagreement, from 0 to 1, for a failure."""
 KINDS = 6
 """Of marks that each column is tested for."""
 
@@ -126,7 +124,7 @@ class InputJudge:
         if (
             score is None
             or (found := unusual.inputs.get("disagreement")) is None
-            or not found.effect[0] >= UNRELATED
+            or not found.effect[0] >= SCORE_CHANGED[0]
         ):
             return
         name = score.columns[unusual.rows.models.summary[0]].name

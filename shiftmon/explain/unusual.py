@@ -12,8 +12,8 @@ from shiftmon.periods.yardstick import Deviations, Yardstick
 from shiftmon.schema.arrays import Array
 from shiftmon.schema.limits import FEWEST_TO_SUMMARISE
 
-SCORE_CHANGED = (0.15, 0.7)
-"""The rise in each entry of the score's disagreement that counts: 15% of its variance, or a doubled error."""
+SCORE_CHANGED = (0.3, 0.7)
+"""The rise in each entry of the score's disagreement that counts: 30% of its variance, or a doubled error."""
 
 
 @dataclass(frozen=True)
