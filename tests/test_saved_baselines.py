@@ -25,8 +25,9 @@ def table(task, seed, move=0.0, rows=700):
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "continuous"])
-def test_a_baseline_of_format_1_opens_and_measures(task):
-    baseline = shiftmon.Baseline.load(Path(__file__).with_name("saved") / f"format_1_{task}.npz")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_baseline_of_each_format_opens_and_measures(version, task):
+    baseline = shiftmon.Baseline.load(Path(__file__).with_name("saved") / f"format_{version}_{task}.npz")
     calm, shocked = (baseline.compare(table(task, 1, move)) for move in (0, 2))
     assert (calm.verdict, shocked.verdict) == ("stable", "concept_shift")
     assert calm.performance["mae" if task == "continuous" else "accuracy"].estimated > 0

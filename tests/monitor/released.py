@@ -1,6 +1,6 @@
-"""The installation that release 0.1.0 ran on, leaving the state folder in state_0.1.0.zip.
+"""The installation that each release ran on, leaving the state folder in state_VERSION.zip.
 
-Never write that archive again: every later release must open it. The release ran once at after(1) with
+Never write such an archive again: every later release must open it. The release ran once at after(1) with
 `old.parquet` as the file baseline. Then came `rebaseline file --from` day 2 with `new.parquet`, and a run at
 after(4). One webhook took every message, the other none, and MLflow was down.
 """

@@ -22,9 +22,9 @@ from tests.receivers import http_receiver
 class Upgraded:
     """The released state folder, with today's code."""
 
-    def __init__(self, folder, told, untold, mlflow):
+    def __init__(self, release, folder, told, untold, mlflow):
         self.folder, self.told, self.untold, self._mlflow = folder, told, untold, mlflow
-        ZipFile(Path(__file__).with_name("state_0.1.0.zip")).extractall(folder)
+        ZipFile(Path(__file__).with_name(f"state_{release}.zip")).extractall(folder)
         self.before = json.loads((folder / "history.json").read_text())
         released.write_data(folder)
         self.configure()
@@ -55,10 +55,10 @@ class Upgraded:
 
 
 @pytest.fixture
-def state(tmp_path):
+def state(tmp_path, request):
     with http_receiver() as told, http_receiver() as untold, http_receiver() as mlflow:
         mlflow.status = 403
-        yield Upgraded(tmp_path, told, untold, mlflow)
+        yield Upgraded(getattr(request, "param", "0.1.0"), tmp_path, told, untold, mlflow)
 
 
 @pytest.fixture
@@ -89,6 +89,7 @@ def messages(hook):
     return sorted((post["id"], post["state"]) for post in hook.posts)
 
 
+@pytest.mark.parametrize("state", ["0.1.0", "0.2.0"], indirect=True)
 def test_the_monitors_go_on_where_the_release_left_them(state):
     assert holds(state.history(), state.before)
     spikes = sorted(
