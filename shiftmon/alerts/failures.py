@@ -112,7 +112,7 @@ class FailureRules:
         if self._spikes(record) and not loss.score_changed:
             return WARM
         if self._fails(record):
-            return Signal("hot", _loss_summary(record, loss.ratio, "The model's loss"), news=news)
+            return Signal("hot", _loss_summary(record, loss.ratio, ""), news=news)
         if not labels_settled(record):
             return UNKNOWN
         # The loss of broken scores, during that failure or just after it, is no second one.
@@ -121,7 +121,7 @@ class FailureRules:
             return WARM
         ratio, span = _lasting_loss(run, self._alpha(record, "pooled loss"))
         if span:
-            summary = _loss_summary(record, ratio, f"Over the last {span} windows, the model's loss")
+            summary = _loss_summary(record, ratio, f", over the last {span} windows")
             return Signal("hot", summary, pooled_from=run[-span].start)
         recent = _not_ruled_out(
             records, lambda each: bool(each.result.loss and each.result.loss.low > loss.high)
@@ -299,7 +299,7 @@ def _pooled_summary(nats: float, span: int) -> str:
     return f"A concept shift of about {nats:.2g} nats shows in the last {span} windows together."
 
 
-def _loss_summary(record: WindowRecord, ratio: float, subject: str) -> str:
+def _loss_summary(record: WindowRecord, ratio: float, when: str) -> str:
     result = record.result
     if result.loss and result.loss.score_changed:
         cause = "The scores no longer follow the features as they did: check the model's serving."
@@ -309,4 +309,5 @@ def _loss_summary(record: WindowRecord, ratio: float, subject: str) -> str:
         cause = "The window has too few labelled rows for concept shift to be measured."
     else:
         cause = "No concept shift stands out."
-    return f"{subject} is {ratio:.3g} times what these rows should give. {cause}"
+    subject = "The model's loss" if result.performance else "The loss of a model of the baseline's labels"
+    return f"{subject} is {ratio:.3g} times what these rows should give{when}. {cause}"

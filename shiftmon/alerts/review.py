@@ -17,6 +17,7 @@ from shiftmon.alerts.signals import UNKNOWN, Signal
 from shiftmon.alerts.tracker import Tracker, holds
 from shiftmon.config.alerts import AlertSettings
 from shiftmon.records import ALERTS, FAILURES, Alert, Incident, WindowRecord
+from shiftmon.report.causes import blames_serving
 
 
 def review_windows(
@@ -107,9 +108,7 @@ class _Stretch:
 
     def blames_the_score(self, incident: Incident) -> bool:
         first = (r for r in self._segments.get(incident.segment, ()) if r.start == incident.opened)
-        return any(
-            each.role == "score" for record in first for each in (record.result.broken_inputs or ())[:1]
-        )
+        return any(blames_serving(record.result) for record in first)
 
 
 def _each(judge: Callable[[WindowRecord], Signal]) -> Rule:

@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 
 from shiftmon.explain.unusual import Unusual, entries, smallest
 from shiftmon.figures import ConceptDetail, Estimate, Evidence, Loss
+from shiftmon.periods.losses import SUREST
 from shiftmon.periods.residuals import CELLS
 from shiftmon.periods.rows import SCORED
 from shiftmon.periods.spread import Deviation
@@ -30,6 +31,9 @@ SIGNS = {
 }
 LOSS_MATTERS = 0.1
 """The log of the ratio from which a loss matters."""
+LOSS_SHARE = 0.1
+"""The loss's share of the false alarms over that of concept shift, so that renaming a page adds none."""
+SUGGESTS = 0.05
 HURTS = 1.0
 """Spreads by which the residuals or the loss must be above their due."""
 AGREES = 1.0
@@ -70,19 +74,21 @@ class ConceptJudge:
             return replace(found, concept=replace(found.concept, usual=usual), concept_detail=pooled)
         if options.method != "residual" or not self._by_periods:
             return replace(found, concept=_with_usual(found.concept, 0.0))
-        sign, detail = self._sign(unusual.labels), found.concept_detail
+        sign, detail = self._with_the_loss(self._sign(unusual.labels)), found.concept_detail
         concept = self._judged(found.concept, sign, usual)
         if detail is None:
             detail = ConceptDetail(1.0, self._smallest_detectable, self._matters)
         least = detail.least
         if unusual.provisional:
-            least = self._judged(least or Estimate("no_overlap"), self._sign(unusual.proven_labels), usual)
+            least = self._judged(
+                least or Estimate("no_overlap"), self._with_the_loss(self._sign(unusual.proven_labels)), usual
+            )
         differ = usual > 0 or detail.evidence is None
         detail = replace(
             detail,
             least=least,
             evidence=self._evidence() if differ else detail.evidence,
-            sign=sign.message if usual and sign.p_value <= max(unusual.alpha, 0.05) else None,
+            sign=sign.message if usual and sign.p_value <= max(unusual.alpha, SUGGESTS) else None,
             smallest_detectable=max(detail.smallest_detectable, self._smallest_detectable * differ),
         )
         total = found.total
@@ -171,22 +177,32 @@ class ConceptJudge:
     def _judged(self, shift: Estimate, sign: Sign, usual: float) -> Estimate:
         """The whole window's test counts for shapes that the periods do not try: beyond the usual size and
         the window's own level, whose tails it takes to be normal."""
+        most = max(shift.high or -np.log(SUREST), 10 * self._matters)
         if shift.status != "ok":
-            shift = Estimate("ok", 0.0, 0.0, max(sign.high, usual), 1.0)
+            shift = Estimate("ok", 0.0, 0.0, max(min(sign.high, most), usual), 1.0)
         assert shift.value is not None and shift.low is not None and shift.high is not None
         of_m = self.unusual.labels["level"]
         level = float(np.nansum(of_m.information * of_m.effect**2)) / 2
         own = (shift.p_value or 0.0) if shift.low > usual + level or not usual else 1.0
-        if sign.p_value < own and sign.p_value <= max(self.unusual.alpha, 0.05):
+        if sign.p_value < own and sign.p_value <= max(self.unusual.alpha, SUGGESTS):
+            # A sign's size is a quadratic approximation, which overshoots a large shift.
+            value = max(shift.value, min(sign.nats, most))
             shift = replace(
                 shift,
-                value=max(shift.value, sign.nats),
-                low=max(shift.low, sign.low),
-                high=max(shift.high, sign.high),
+                value=value,
+                low=min(max(shift.low, sign.low), value),
+                high=max(shift.high, min(sign.high, 2 * most)),
             )
         p_value = min(own, sign.p_value)
         detected = p_value <= self.unusual.alpha and (shift.value or 0.0) >= self._matters
         return replace(shift, p_value=p_value, detected=detected, usual=usual)
+
+    def _with_the_loss(self, sign: Sign) -> Sign:
+        """A high loss of an unchanged score confirms what the labels suggest."""
+        loss = self.loss
+        if loss is None or not loss.detected or loss.score_changed or sign.p_value > SUGGESTS:
+            return sign
+        return sign._replace(p_value=min(sign.p_value, loss.p_value / LOSS_SHARE))
 
     def _sign(self, labels: Deviations) -> Sign:
         prefix = self._prefix

@@ -120,3 +120,9 @@ def test_a_score_that_reads_too_high_is_miscalibrated_and_fails(baseline):
 def test_the_periods_are_saved_with_the_baseline(baseline):
     expected, restored = baseline.compare(week()), Baseline.from_bytes(baseline.to_bytes())
     assert restored.models.yardsticks and restored.compare(week()) == expected
+
+
+def test_a_gross_shift_against_few_periods_is_concept_shift_of_a_plausible_size():
+    past, rows = stream(10, seed=0).drop(columns="p"), week(4).drop(columns="p")
+    result = Baseline(past.assign(y=past.y > 24), label="y", time="at").compare(rows.assign(y=rows.y < 24))
+    assert result.concept.detected and 0.5 < result.concept.value < 5
