@@ -100,8 +100,10 @@ class Windows:
         if len(self.effect) < 3:
             return False
         sizes = self.effect if rising else np.abs(self.effect)
-        _, before, variance = self._mean(slice(-1))
-        change = (self.effect[-1] - before) * (1 if rising else np.sign(self.effect[-1]))
+        # The windows before a failure began would make its steady size look like a rise.
+        (_, earlier, _), (_, latest, variance) = self._mean(slice(-1)), self._mean(slice(-3, -1))
+        way = 1 if rising else np.sign(self.effect[-1])
+        change = way * self.effect[-1] - np.maximum(way * earlier, way * latest)
         z = change / np.sqrt(self.own[-1] + variance)
         # A large shift wavers a little along every direction.
         notable = z >= (np.abs(self.effect[:-1]) / np.sqrt(self.own[:-1])).max() / 2

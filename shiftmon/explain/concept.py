@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from shiftmon.explain.unusual import Unusual, entries, smallest
 from shiftmon.figures import ConceptDetail, Estimate, Evidence, Loss
@@ -38,6 +38,8 @@ HURTS = 1.0
 """Spreads by which the residuals or the loss must be above their due."""
 AGREES = 1.0
 """Spreads by which a statistic against m must lie on the side of that against the score."""
+ROWS_MOVED = 0.1
+"""The p-value of covariate shift from which m must be as surprised as the score."""
 OVERWHELMING = 1e-4
 """The p-value from which a shift counts though it does not hurt."""
 NATS_FAKED, LOSS_FAKED = 0.04, 0.4
@@ -229,10 +231,15 @@ class ConceptJudge:
             events = deviation.information * self.unusual.rows.sample.labelled.sum()
             deviation = deviation._replace(freedom=np.fmin(deviation.freedom, 2 + 2 * events))
         p_value = smallest(deviation.p_either if signed else deviation.p_above) / SIGN_SHARES[name]
-        # What only the score is surprised by is the score's own bias on these rows.
+        # What only the score is surprised by is the score's own bias on these rows. That moves with the rows.
         if self._prefix and name in labels:
             of_m = labels[name].z * (np.sign(deviation.z) if signed else 1)
-            p_value = p_value if of_m[np.abs(deviation.z).argmax()] >= AGREES else 1.0
+            place = np.abs(deviation.z).argmax()
+            p_value = p_value if of_m[place] >= AGREES else 1.0
+            if (self.found.covariate.p_value or 0.0) <= ROWS_MOVED:
+                p_value = max(
+                    p_value, float(stdtr(deviation.freedom[place], -of_m[place])) / SIGN_SHARES[name]
+                )
         if name == "largest_region":
             deviation = labels[self._prefix + "regions"]
         best = int(np.abs(deviation.z).argmax())

@@ -174,3 +174,9 @@ def test_a_broken_feature_speaks_for_the_shift_that_it_fakes():
         "input_failure": False,
         "covariate_shift": True,
     }
+
+
+def test_a_steady_failure_does_not_page_again_for_its_own_noise():
+    sizes = [0] * 8 + [6, 6, 9.1, 6]
+    line = [record(number, result("X" if z else ".", (z, 0))) for number, z in enumerate(sizes)]
+    assert pages(Ledger().daily(line)) == [(8, "concept")]
