@@ -1,5 +1,5 @@
 PYTHON ?= python3
-LIBRARY_TESTS = tests/test_*.py $(addprefix tests/,adaptation columns config explain performance ratios schema shift) \
+LIBRARY_TESTS = tests/test_*.py $(addprefix tests/,adaptation columns config explain performance periods ratios schema shift) \
 	$(addprefix tests/sources/,test_parquet.py test_reader.py test_sampling.py test_tables.py test_workbook.py) \
 	$(addprefix tests/cli/,test_compare.py test_init.py test_weights.py)
 
